@@ -1,0 +1,36 @@
+"""Numba, with the settings that all of our hot loops share."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+from numba.core import event
+
+
+def compiled(*, inline: bool = False) -> Callable[[Callable[..., Any]], Any]:
+    """Compile on first use and keep the result on disk. The code runs without the interpreter's lock."""
+    return numba.njit(
+        cache=True,
+        nogil=True,
+        error_model="numpy",
+        fastmath={"contract", "reassoc", "nsz", "nnan", "arcp"},
+        inline="always" if inline else "never",
+    )
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger(__name__).info("Compiling for this machine, once; it takes some seconds.")
+
+
+class _Announcer(event.Listener):
+    def on_start(self, _: event.Event) -> None:
+        _announce()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,20 @@
+"""Pictures and masks: reading, writing and colour."""
+
+from reintegra.images.box import Box
+from reintegra.images.files import ImageLike, check_format, find_images, open_picture, save_picture
+from reintegra.images.masks import Mask, open_mask
+from reintegra.images.picture import Metadata, Picture, Raster
+
+__all__ = [
+    "Box",
+    "ImageLike",
+    "Mask",
+    "Metadata",
+    "Picture",
+    "Raster",
+    "check_format",
+    "find_images",
+    "open_mask",
+    "open_picture",
+    "save_picture",
+]

@@ -1,0 +1,119 @@
+"""Masks as people make them, turned into one bit a pixel."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from reintegra.errors import ReintegraError
+from reintegra.images.box import Box
+from reintegra.images.files import ImageLike, open_picture
+from reintegra.images.picture import Metadata, Picture
+
+
+class Mask:
+    """True means lost. Packed into bits, so that a gigapixel mask takes 125 MB."""
+
+    def __init__(self, box: Box, draw: Callable[[Box], np.ndarray], path: Path | None = None) -> None:
+        """`draw` gives the mask inside any band of `box`."""
+        self.box, self.path = box, path
+        self.bits = np.concatenate([np.packbits(draw(band), 1) for band in box.bands()])
+
+    @property
+    def name(self) -> str:
+        return str(self.path or "the mask")
+
+    @property
+    def area(self) -> int:
+        return int(np.bitwise_count(self.bits).sum(dtype=np.int64))
+
+    def read(self, box: Box) -> np.ndarray:
+        bits = self.bits[box.top : box.bottom, box.left // 8 : (box.right + 7) // 8]
+        return np.ascontiguousarray(np.unpackbits(bits, 1)[:, box.left % 8 :][:, : box.width]).view(bool)
+
+    def array(self) -> np.ndarray:
+        return self.read(self.box)
+
+    def cells(self) -> np.ndarray:
+        """Whether each block of 8 x 8 pixels has any loss."""
+        return np.bitwise_or.reduceat(self.bits, np.arange(0, len(self.bits), 8)) > 0
+
+    def grown(self, radius: int) -> "Mask":
+        def draw(band: Box) -> np.ndarray:
+            window = band.grown(radius) & self.box
+            intact = (~self.read(window)).view(np.uint8)
+            distance = cv2.distanceTransform(intact, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+            return distance[band.within(window)] <= radius + 0.5
+
+        return Mask(self.box, draw, self.path)
+
+    def picture(self) -> Picture:
+        return Picture(_Drawn(self), Metadata(space="grey"), flat=True)
+
+
+class _Drawn:
+    def __init__(self, mask: Mask) -> None:
+        self.mask, self.shape, self.dtype = mask, (*mask.box.shape, 1), np.dtype(np.uint8)
+
+    def read(self, box: Box) -> np.ndarray:
+        return self.mask.read(box).view(np.uint8)[..., None] * np.uint8(255)
+
+
+def open_mask(mask: ImageLike, picture: Picture, *, invert: bool = False, grow: int = 0) -> Mask:
+    """Read the mask of `picture`. Both are taken as they are displayed."""
+    if grow < 0:
+        raise ReintegraError(f"grow: expected 0 or more pixels, not {grow}")
+    drawn = open_picture(mask, "the mask")
+    if drawn.box != picture.box:
+        raise ReintegraError(
+            f"{drawn.path or 'the mask'}: is {drawn.box.width} x {drawn.box.height} pixels, "
+            f"but {picture.name} is {picture.box.width} x {picture.box.height} as displayed"
+        )
+    marked = _rule(drawn)
+    result = Mask(drawn.box, lambda band: marked(drawn.pixels.read(band)) != invert, drawn.path)
+    return result.grown(grow) if grow else result
+
+
+def _rule(drawn: Picture) -> Callable[[np.ndarray], np.ndarray]:
+    """Work out how this mask marks its losses. Returns the test to apply to its samples."""
+    if drawn.pixels.dtype == bool and drawn.pixels.shape[2] == 1:
+        return lambda samples: samples[..., 0]
+    name = drawn.path or "the mask"
+
+    def brightness(samples: np.ndarray) -> np.ndarray:
+        """By the strongest channel, so that red strokes count as white ones do."""
+        if drawn.metadata.space in ("CMYK", "Lab"):
+            return drawn.to_srgb(samples).max(2) * (drawn.peak / 255)
+        channels = [samples[..., index] for index in range(drawn.colours)]
+        return channels[0] if len(channels) == 1 else np.maximum.reduce(channels)
+
+    def extremes(measure: Callable[[np.ndarray], np.ndarray]) -> tuple[float, float]:
+        parts = (measure(drawn.pixels.read(band)) for band in drawn.box.bands())
+        ends = [end for part in parts if part.size for end in (part.min(), part.max())]
+        if not np.isfinite(ends).all():
+            raise ReintegraError(f"{name}: holds values that are not numbers")
+        return float(min(ends)), float(max(ends))
+
+    if drawn.has_alpha:
+        clearest, most_opaque = extremes(lambda samples: samples[..., drawn.colours])
+        if clearest <= most_opaque / 4:  # strokes on a transparent layer, of any colour
+
+            def painted(samples: np.ndarray) -> np.ndarray:
+                return samples[..., drawn.colours] > most_opaque / 4
+
+            if most_opaque:
+                darkest, lightest = extremes(lambda samples: brightness(samples)[painted(samples)])
+                if darkest < lightest / 8 and lightest > drawn.peak / 2:  # black and white with clear margins
+                    return lambda samples: painted(samples) & (brightness(samples) > lightest / 2)
+            return painted
+
+    darkest, lightest = extremes(brightness)
+    if lightest < 16 and drawn.pixels.dtype.kind != "f":  # 0 and 1, or a few numbered classes
+        return lambda samples: brightness(samples) > 0
+    middle = drawn.box.top + drawn.box.height // 2
+    band = Box(0, middle, drawn.box.width, middle).grown(2**20 // drawn.box.width + 1) & drawn.box
+    tones = brightness(drawn.pixels.read(band))
+    if np.mean((tones > 0.15 * lightest) & (tones < 0.85 * lightest)) > 0.5:
+        raise ReintegraError(f"{name}: is mostly mid-tones, like a photograph; a mask is white on black")
+    return lambda samples: brightness(samples) > lightest / 2

@@ -1,0 +1,1 @@
+"""Completing and reading broken letters."""

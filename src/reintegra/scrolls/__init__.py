@@ -1,0 +1,1 @@
+"""Letters to train and measure on: real ones from photographs, and synthetic ones from fonts."""

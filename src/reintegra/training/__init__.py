@@ -1,0 +1,1 @@
+"""Networks, data and recipes. This package needs PyTorch; restoring does not."""

@@ -1,0 +1,135 @@
+"""Data, losses and calibration for the default letters model."""
+
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn import functional
+
+from reintegra.letters.frame import CHANNELS, SIZE
+from reintegra.letters.language import count_ngrams
+from reintegra.letters.mixture import quantised
+from reintegra.letters.wiring import Wiring
+from reintegra.noise import fractal_noise
+from reintegra.scrolls.collection import Collection, Split
+from reintegra.scrolls.crops import broken_letter
+from reintegra.scrolls.page import ALPHABET, Page
+from reintegra.training.course import Course, Recipe
+from reintegra.training.export import Entry
+from reintegra.training.letters.reader import LetterModel
+
+DECODER = Wiring(filters=16, depth=2, scales=1, mixtures=2, levels=5, condition=16, dropout=0)
+NOT_WRITING = len(ALPHABET)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LettersRecipe(Recipe):
+    real: float = 0.4  # the share of real letters
+    synthetic_pages: int = 900
+    sketched: float = 0.5  # the shares of a batch that the sketcher and the decoder also learn from
+    decoded: float = 0.125
+    spotter: str | None = None
+
+    def course(self, data: Path) -> Course:
+        return LettersCourse(self, Collection(data, self.spotter))
+
+
+class Letters:
+    """The labelled letters of some pages, by class."""
+
+    def __init__(self, pages: list[Page]) -> None:
+        self.by_label = [
+            [(page, index) for page in pages for index in np.flatnonzero(page.labels == label)]
+            for label in range(len(ALPHABET))
+        ]
+
+
+class LettersCourse(Course):
+    job, architecture, alphabet = "letters", "reader", ALPHABET
+
+    def __init__(self, recipe: LettersRecipe, collection: Collection) -> None:
+        super().__init__()
+        self.recipe, self.outline = recipe, collection.outline("train")
+        self.config = {"letters": len(ALPHABET), "wiring": asdict(DECODER)}
+        self.network: LetterModel = LetterModel(**self.config)
+        self.ngrams = count_ngrams(collection.bible(), ALPHABET)
+
+        def letters(split: Split, pages: int) -> tuple[Letters, Letters]:
+            return Letters(collection.aligned(split)), Letters(collection.synthetic(split, pages))
+
+        self.sources = letters("train", recipe.synthetic_pages)
+        unseen, rng = letters("calibrate", 40), np.random.default_rng(0)
+        self.calibration = [self._draw(unseen, rng) for _ in range(24)]
+
+    def entries(self) -> dict[str, Entry]:
+        planes = torch.zeros(2, CHANNELS, SIZE, SIZE)
+        return {
+            "read": Entry("read", (planes,), ((0,),)),
+            "draw": Entry("draw", (planes[:1], torch.arange(3)), ((), (0,))),
+        }
+
+    def held_out(self) -> list[tuple[np.ndarray, ...]]:
+        return self.calibration
+
+    def batch(self, rng: Generator) -> tuple[np.ndarray, ...]:
+        return self._draw(self.sources, rng)
+
+    def _draw(self, sources: tuple[Letters, Letters], rng: Generator) -> tuple[np.ndarray, ...]:
+        """Every letter is as likely as any other, so that the reader gives the evidence of shape alone."""
+        examples: list[tuple[np.ndarray, np.ndarray, int]] = []
+        while len(examples) < self.recipe.batch:
+            label, example = int(rng.integers(len(ALPHABET))), None
+            real, synthetic = (source.by_label[label] for source in sources)
+            pool = real if rng.random() < self.recipe.real * min(1, len(real) / 30) else synthetic
+            while example is None and pool:
+                example = broken_letter(*pool[rng.integers(len(pool))], self.outline, rng)
+            if example is not None:
+                examples.append((*example, label))
+        planes, truth, labels = (np.stack(part) for part in zip(*examples, strict=True))
+        for index in range(len(labels) - math.ceil(len(labels) / 11), len(labels)):
+            mottled = np.clip(2 * fractal_noise((SIZE, SIZE), rng.uniform(1.5, 7), rng) + 0.5, 0, 1)
+            ink = 1 - planes[index, 0] if rng.random() < 0.88 else mottled
+            planes[index, 0], labels[index] = ink * (1 - planes[index, 1]), NOT_WRITING
+        return planes, truth, labels
+
+    def forward(self, *batch: Tensor) -> dict[str, Tensor]:
+        planes, truth, labels = batch
+        network, lost = self.network, planes[:, 1]
+        features = network.encode(planes)
+        logits = network.name(features[-1]).float()
+        naming = functional.cross_entropy(logits, labels)
+        some, few = (math.ceil(len(labels) * share) for share in (self.recipe.sketched, self.recipe.decoded))
+        expected, condition = network.sketch([each[:some] for each in features], labels[:some])
+        errors = functional.binary_cross_entropy_with_logits(expected.float(), truth[:some], reduction="none")
+        sketching = (errors * (lost[:some] + 0.05)).mean()
+        likelihood = network.decoder.log_likelihood(quantised(torch, truth[:few], DECODER.levels), condition[:few])
+        decoding = -(likelihood * lost[:few]).mean()
+        return {
+            "loss": naming + 8 * sketching + 3 * decoding,
+            "naming": naming,
+            "accuracy": (logits.argmax(1) == labels).float().mean(),
+            "sketching": sketching,
+            "decoding": decoding,
+        }
+
+    def sheet(self, *batch: Tensor) -> np.ndarray:
+        planes, truth, labels = (part[: min(32, len(part) // 2)] for part in batch)
+        ink, lost = planes[:, 0], planes[:, 1]
+        expected = self.network.sketch(self.network.encode(planes), labels)[0].sigmoid()
+        rows = (ink + 0.25 * lost, torch.lerp(ink, expected, lost), truth)
+        grid = torch.cat([torch.cat(list(functional.pad(row, (1,) * 4, value=0.6)), 1) for row in rows])
+        return (255 - 255 * grid).byte().cpu().numpy()
+
+    @torch.no_grad()
+    def finish(self) -> None:
+        """Fit the reader's temperature on the held-out hand and columns, and attach the language's counts."""
+        planes, _, labels = (torch.as_tensor(np.concatenate(part)) for part in zip(*self.calibration, strict=True))
+        logits = self.network.name(self.network.encode(planes)[-1])
+        temperatures = torch.linspace(0.6, 2.5, 39)
+        losses = torch.stack([functional.cross_entropy(logits / each, labels) for each in temperatures])
+        self.network.temperature.fill_(temperatures[losses.argmin()])
+        self.network.ngrams.copy_(torch.as_tensor(self.ngrams.clip(max=2**15 - 1)))
