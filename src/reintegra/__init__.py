@@ -1,0 +1,45 @@
+"""Virtual restoration of paintings and manuscripts."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from reintegra.errors import ReintegraError
+
+if TYPE_CHECKING:
+    from reintegra.letters.complete import complete
+    from reintegra.letters.completion import Completion
+    from reintegra.models import load_model
+    from reintegra.paintings.detection import detect
+    from reintegra.paintings.restoration import Restoration
+    from reintegra.paintings.verbs import extend, fill
+    from reintegra.training.learn import learn
+
+__version__ = "0.1.0"
+__all__ = [
+    "Completion",
+    "ReintegraError",
+    "Restoration",
+    "complete",
+    "detect",
+    "extend",
+    "fill",
+    "load_model",
+]
+
+# Names load on first use, so that the command line starts quickly and only `learn` needs PyTorch.
+_HOMES = {
+    "Completion": "letters.completion",
+    "Restoration": "paintings.restoration",
+    "complete": "letters.complete",
+    "detect": "paintings.detection",
+    "extend": "paintings.verbs",
+    "fill": "paintings.verbs",
+    "learn": "training.learn",
+    "load_model": "models",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'reintegra' has no attribute {name!r}")
+    return getattr(import_module(f"reintegra.{_HOMES[name]}"), name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Integral, Real
 
 
 class ReintegraError(ValueError):
@@ -20,3 +21,10 @@ def reading(name: object) -> Iterator[None]:
             raise ReintegraError(f"{name}: {error.strerror}") from error
         cause = " ".join(str(error).split()) or type(error).__name__
         raise ReintegraError(f"{name}: cannot be read; it may be truncated or damaged ({cause})") from error
+
+
+def check_number(name: str, value: float, least: float, most: float, *, whole: bool = True) -> None:
+    if not isinstance(value, Integral if whole else Real) or not least <= value <= most:
+        raise ReintegraError(
+            f"{name}: expected a {'whole ' * whole}number from {least} to {most}, not {value!r}"
+        )

@@ -1,12 +1,13 @@
 """Masks as people make them, turned into one bit a pixel."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from reintegra.errors import ReintegraError
+from reintegra.errors import ReintegraError, check_number
 from reintegra.images.box import Box
 from reintegra.images.files import ImageLike, open_picture
 from reintegra.images.picture import Metadata, Picture
@@ -35,9 +36,14 @@ class Mask:
     def array(self) -> np.ndarray:
         return self.read(self.box)
 
-    def cells(self) -> np.ndarray:
-        """Whether each block of 8 x 8 pixels has any loss."""
-        return np.bitwise_or.reduceat(self.bits, np.arange(0, len(self.bits), 8)) > 0
+    def cells(self, *, wholly: bool = False) -> np.ndarray:
+        """Whether each block of 8 x 8 pixels has any loss, or is `wholly` lost."""
+        rows = np.arange(0, len(self.bits), 8)
+        if not wholly:
+            return np.bitwise_or.reduceat(self.bits, rows) > 0
+        common = np.bitwise_and.reduceat(self.bits, rows)
+        common[:, -1] |= (1 << -self.box.width % 8) - 1  # the bits past the picture's edge
+        return common == 255
 
     def grown(self, radius: int) -> "Mask":
         def draw(band: Box) -> np.ndarray:
@@ -62,17 +68,26 @@ class _Drawn:
 
 def open_mask(mask: ImageLike, picture: Picture, *, invert: bool = False, grow: int = 0) -> Mask:
     """Read the mask of `picture`. Both are taken as they are displayed."""
-    if grow < 0:
-        raise ReintegraError(f"grow: expected 0 or more pixels, not {grow}")
-    drawn = open_picture(mask, "the mask")
+    check_number("grow", grow, 0, 1000)
+    if isinstance(mask, str | os.PathLike) and Path(mask).suffix.lower() in (".json", ".jsonld"):
+        from reintegra.images.annotations import read_annotations
+
+        marked, path = read_annotations(Path(mask), picture.box), Path(mask)
+    else:
+        drawn = open_picture(mask, "the mask")
+        marked, path = _marked(drawn, picture), drawn.path
+    result = Mask(picture.box, lambda band: marked(band) != invert, path)
+    return result.grown(grow) if grow else result
+
+
+def _marked(drawn: Picture, picture: Picture) -> Callable[[Box], np.ndarray]:
     if drawn.box != picture.box:
         raise ReintegraError(
             f"{drawn.path or 'the mask'}: is {drawn.box.width} x {drawn.box.height} pixels, "
             f"but {picture.name} is {picture.box.width} x {picture.box.height} as displayed"
         )
-    marked = _rule(drawn)
-    result = Mask(drawn.box, lambda band: marked(drawn.pixels.read(band)) != invert, drawn.path)
-    return result.grown(grow) if grow else result
+    rule = _rule(drawn)
+    return lambda band: rule(drawn.pixels.read(band))
 
 
 def _rule(drawn: Picture) -> Callable[[np.ndarray], np.ndarray]:

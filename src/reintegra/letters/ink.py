@@ -43,6 +43,11 @@ class Split:
 
 def split_crop(brightness: np.ndarray, lost: np.ndarray) -> Split | None:
     """None if what survives is all of one tone, noise aside."""
+    if (sigma := min(lost.shape) / 64) > 0.6:  # grain much finer than a stroke is not ink
+        blurred, weight = (
+            cv2.GaussianBlur(each * ~lost, (0, 0), sigma) for each in (brightness, np.float32(1))
+        )
+        brightness = blurred / np.maximum(weight, 1e-3)
     known = brightness[~lost]
     threshold = otsu(known)
     below, above = known[known < threshold], known[known >= threshold]

@@ -25,7 +25,9 @@ TAP = np.dtype([(name, np.int64) for name in ("source", "dy", "dx", "skip", "blo
 
 
 @intrinsic
-def _accumulate(_: Any, total: Any, at: Any, cells: Any, start: Any, weights: Any, first: Any, blocks: Any) -> Any:
+def _accumulate(
+    _: Any, total: Any, at: Any, cells: Any, start: Any, weights: Any, first: Any, blocks: Any
+) -> Any:
     """Add to the tile at `total[at]` the product of `blocks` tiles of cells with a (channels, BLOCK) matrix.
 
     Spelt out in vectors because the compiler does not keep the running sums in registers by itself.
@@ -44,14 +46,19 @@ def _accumulate(_: Any, total: Any, at: Any, cells: Any, start: Any, weights: An
 
         targets = [vector_at(0, index(lane * BLOCK)) for lane in range(LANES)]
         sums = [cgutils.alloca_once_value(builder, builder.load(target, align=4)) for target in targets]
-        with cgutils.for_range(builder, arguments[6]) as block, cgutils.for_range(builder, index(BLOCK)) as channel:
+        with (
+            cgutils.for_range(builder, arguments[6]) as block,
+            cgutils.for_range(builder, index(BLOCK)) as channel,
+        ):
             row = builder.add(builder.mul(block.index, index(BLOCK)), channel.index)
             weight = builder.load(vector_at(4, builder.mul(row, index(BLOCK))), align=4)
             cell = builder.add(builder.mul(block.index, index(TILE)), channel.index)
             for lane, running in enumerate(sums):
                 value = builder.load(address(2, builder.add(cell, index(lane * BLOCK))))
                 single = builder.insert_element(vector(None), value, ir.IntType(32)(0))
-                product = builder.fmul(weight, builder.shuffle_vector(single, single, first_lane), flags=["contract"])
+                product = builder.fmul(
+                    weight, builder.shuffle_vector(single, single, first_lane), flags=["contract"]
+                )
                 builder.store(builder.fadd(builder.load(running), product, flags=["contract"]), running)
         for target, running in zip(targets, sums, strict=True):
             builder.store(builder.load(running), target, align=4)
@@ -113,7 +120,10 @@ def _compute(
     index: int, y: int, x: int, width: int,
 ) -> None:  # fmt: skip
     """One cell of one layer, for all lanes."""
-    layer, unsigned = layers[index], np.uint64  # unsigned indices cannot wrap around, so these loops vectorise
+    layer, unsigned = (
+        layers[index],
+        np.uint64,
+    )  # unsigned indices cannot wrap around, so these loops vectorise
     outputs, size = layer.blocks * (2 if layer.residual >= 0 else 1), unsigned(layer.blocks * TILE)
     for tile in range(outputs * LANES):
         bias, at = unsigned(layer.bias + tile // LANES * BLOCK), unsigned(tile * BLOCK)
@@ -131,7 +141,9 @@ def _compute(
         residual = unsigned(_cell(layers[layer.residual], y, x, width))
         for i in range(size):
             decay = _decay(total[size + i])
-            total[i] = cells[residual + i] + total[i] * (ONE if total[size + i] > 0 else decay) / (ONE + decay)
+            total[i] = cells[residual + i] + total[i] * (ONE if total[size + i] > 0 else decay) / (
+                ONE + decay
+            )
     own = unsigned(_cell(layer, y, x, width))
     for i in range(size):
         cells[own + i] = total[i]
@@ -191,7 +203,9 @@ def run(
             for lane in range(LANES):
                 if need[-1, y, x]:
                     for c in range(parameters.shape[3]):
-                        parameters[lane, y, x, c] = cells[output + c // BLOCK * TILE + lane * BLOCK + c % BLOCK]
+                        parameters[lane, y, x, c] = cells[
+                            output + c // BLOCK * TILE + lane * BLOCK + c % BLOCK
+                        ]
                 if lost[y, x]:
                     pick, place = chance[lane, y, x, 0], chance[lane, y, x, 1]
                     pixels[lane, y, x] = _draw(parameters[lane, y, x], pick, place, levels, temperature)

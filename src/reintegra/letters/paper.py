@@ -20,7 +20,12 @@ class PaperModel:
         self._sampler = cache(lambda index: Sampler(self.wiring, weights, f"{index}."))
 
     def complete(
-        self, ink: np.ndarray, lost: np.ndarray, samples: int, rng: np.random.Generator, orientation: int | None = None
+        self,
+        ink: np.ndarray,
+        lost: np.ndarray,
+        samples: int,
+        rng: np.random.Generator,
+        orientation: int | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Upright completions of a square of ink, (samples, H, W), and the log-likelihood of each whole image."""
         if orientation is None:

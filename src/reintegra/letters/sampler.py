@@ -40,7 +40,9 @@ class Sampler:
     def __init__(self, wiring: Wiring, weights: dict[str, np.ndarray], prefix: str = "") -> None:
         self.wiring, net = wiring, layers(wiring)
         number = {name: index for index, name in enumerate(net)}
-        activated = {link.source for layer in net.values() for link in layer.links if link.activation != "none"}
+        activated = {
+            link.source for layer in net.values() for link in layer.links if link.activation != "none"
+        }
         self.layers = np.zeros(len(net), kernel.LAYER)
         taps: list[tuple[int, ...]] = []
         packed: list[np.ndarray] = []
@@ -61,7 +63,9 @@ class Sampler:
                 for y, x in np.ndindex(weight.shape[2:]):
                     matrix = weight[:, :, y, x].reshape(-1, BLOCK, weight.shape[1]).swapaxes(1, 2)
                     offsets = link.rows[0] + y, link.columns[0] + x
-                    taps.append((number[link.source], *offsets, skip, weight.shape[1] // BLOCK, store(matrix)))
+                    taps.append(
+                        (number[link.source], *offsets, skip, weight.shape[1] // BLOCK, store(matrix))
+                    )
             if layer.links:
                 row["bias"] = store(_padded(weights[f"{prefix}biases.{layer.name}"], 0, halves))
             row["last_tap"], row["blocks"], row["scale"] = len(taps), _blocks(layer.width), layer.scale
@@ -99,7 +103,9 @@ class Sampler:
             group = slice(first, first + LANES)
             inputs = np.ascontiguousarray(condition[lanes[group]], np.float32), chance[group], lost, needed
             network = table, self.taps, self.weights, np.zeros(sizes.sum(), np.float32)
-            kernel.run(*network, *inputs, self.wiring.levels, float(temperature), canvas[group], parameters[group])
+            kernel.run(
+                *network, *inputs, self.wiring.levels, float(temperature), canvas[group], parameters[group]
+            )
 
         list(in_parallel(run, range(0, count, LANES)))
         return Drawn(canvas[:count], parameters[:count], self.wiring.levels)

@@ -9,8 +9,8 @@ def halve(values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
     `values` is (H, W, C) float32 and must be zero where `known` (H, W) is False.
     """
-    weight = _block_mean(known.astype(np.float32))
-    total = _block_mean(values).reshape(*weight.shape, -1)
+    weight = half(known.astype(np.float32))
+    total = half(values).reshape(*weight.shape, -1)
     total /= np.maximum(weight, 0.25)[..., None]
     return total, weight
 
@@ -38,7 +38,8 @@ def membrane(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     return filled
 
 
-def _block_mean(values: np.ndarray) -> np.ndarray:
+def half(values: np.ndarray) -> np.ndarray:
+    """The mean of each 2x2 block."""
     height, width = values.shape[:2]
     if height % 2 or width % 2:
         values = cv2.copyMakeBorder(values, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)

@@ -2,7 +2,6 @@
 
 import cv2
 import numba
-
 import numpy as np
 
 from reintegra.images import Picture

@@ -29,7 +29,9 @@ def loose_frame(surviving: Box, line: np.ndarray, rng: Generator) -> Box:
     return Box(*(round(side) for side in (centre - half, top, centre + half, bottom)))
 
 
-def broken_letter(page: Page, index: int, outline: Outline, rng: Generator) -> tuple[np.ndarray, np.ndarray] | None:
+def broken_letter(
+    page: Page, index: int, outline: Outline, rng: Generator
+) -> tuple[np.ndarray, np.ndarray] | None:
     """The network's input, and the truth: what survives, with this letter's ink alone in the loss.
 
     None if the draw left nothing to read.
@@ -49,7 +51,9 @@ def broken_letter(page: Page, index: int, outline: Outline, rng: Generator) -> t
     ink, own, lost = ink[box.slices], own[box.slices], lost[box.slices]
     given = (line[0] - box.top, line[1] - box.top) + rng.normal(0, 1.2, 2)
     seen = wear(ink, rng, BODY) if rng.random() < 0.7 else ink
-    planes = frame(seen, lost, given if rng.random() < 0.3 else None, 1 if stretched else box.width / box.height)
+    planes = frame(
+        seen, lost, given if rng.random() < 0.3 else None, 1 if stretched else box.width / box.height
+    )
     contrast = rng.uniform(1, 2.5)  # small crops are enlarged, and would otherwise always look soft
     planes[0] = np.clip((planes[0] - 0.5) * contrast + 0.5, 0, 1)
     return planes, np.where(planes[1] > 0, np.clip(2 * resized(own) - 0.5, 0, 1), planes[0])
@@ -100,8 +104,15 @@ def _frame(whole: Box, surviving: Box, line: np.ndarray, rng: Generator) -> tupl
         return Box(*(whole + margins * (-1, -1, 1, 1)).tolist()), rng.random() < 0.25
     if kind < 0.6:  # padded to a square
         side = max(whole.shape) + int(rng.integers(0, 9))
-        return Box.sized(whole.left - (side - whole.width) // 2, whole.top - (side - whole.height) // 2, side, side), False
+        return Box.sized(
+            whole.left - (side - whole.width) // 2, whole.top - (side - whole.height) // 2, side, side
+        ), False
     if rng.random() < 0.3:  # tight, at times through an ascender or descender
-        whole &= Box(0, int(line[0] - BODY * rng.uniform(0.1, 0.7)), CANVAS.width, int(line[1] + BODY * rng.uniform(0.2, 0.8)))
+        whole &= Box(
+            0,
+            int(line[0] - BODY * rng.uniform(0.1, 0.7)),
+            CANVAS.width,
+            int(line[1] + BODY * rng.uniform(0.2, 0.8)),
+        )
     margins = rng.choice([-1, 0, 0, 0, 1, 1, 2], 4) * (min(whole.shape) > 6)
     return Box(*(whole + margins * (-1, -1, 1, 1)).tolist()), rng.random() < 0.75

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from reintegra.models import Model
@@ -65,3 +66,10 @@ class Course(nn.Module, ABC):
 
     def finish(self) -> None:
         """Last touches to the trained network, such as calibration."""
+
+
+def contact_sheet(*rows: Tensor) -> np.ndarray:
+    """Each row is (B, H, W) or (B, 3, H, W), 0 to 1."""
+    framed = [nn.functional.pad(row[:, None] if row.ndim == 3 else row, (1,) * 4, value=0.5) for row in rows]
+    grid = torch.cat([torch.cat(list(row.expand(-1, 3, -1, -1)), 2) for row in framed], 1)
+    return (grid.clamp(0, 1) * 255).round().byte().permute(1, 2, 0).cpu().numpy()

@@ -74,7 +74,10 @@ class Run:
         progress, recipe = self.progress, self.recipe
         workers = min(8, os.cpu_count() or 1) if self.device.type == "cuda" else 0
         batches = DataLoader(
-            _Batches(self.course, recipe.seed), None, sampler=itertools.count(progress.step), num_workers=workers
+            _Batches(self.course, recipe.seed),
+            None,
+            sampler=itertools.count(progress.step),
+            num_workers=workers,
         )
         saved = clock = time.monotonic()
         for batch in batches:
@@ -109,7 +112,9 @@ class Run:
         progress.step += 1
         progress.recent.append({name: loss.item() for name, loss in losses.items()})
         kept = min(recipe.polyak, progress.step / (progress.step + 9))  # early on, forget the random start
-        pairs = zip(self.averaged.state_dict().values(), self.course.network.state_dict().values(), strict=True)
+        pairs = zip(
+            self.averaged.state_dict().values(), self.course.network.state_dict().values(), strict=True
+        )
         for average, current in pairs:
             if average.is_floating_point():
                 average.lerp_(current, 1 - kept)

@@ -11,6 +11,7 @@ from reintegra.training.letters.course import LettersRecipe
 from reintegra.training.letters.paper import PaperRecipe
 from reintegra.training.letters.spotter import SpotterRecipe
 from reintegra.training.paintings.course import PaintingsRecipe
+from reintegra.training.paintings.detector import DetectorRecipe
 
 
 def _pce(task: str, size: int) -> Recipe:
@@ -20,7 +21,8 @@ def _pce(task: str, size: int) -> Recipe:
         task=task,
         sizes=(size,),
         adversarial=0.001,
-        augment=False,
+        zoom=False,
+        vary=False,
         batch=16,
         optimizer="adam-gan",
         rate=2e-4,
@@ -50,13 +52,21 @@ def _small_pixelcnn(variant: str) -> Recipe:
 
 RECIPES: dict[str, Recipe] = {
     "context": PaintingsRecipe(
-        architecture="context", task="damage", sizes=(64, 96, *[128] * 5, 160), batch=16, rate=3e-3, polyak=0.995
+        architecture="context",
+        task="damage",
+        sizes=(64, 96, *[128] * 5, 160),
+        batch=16,
+        rate=3e-3,
+        polyak=0.995,
     ),
     "pce-centre-128": _pce("centre-overlap", 128),
     "pce-centre": _pce("centre-overlap", 256),
     "pce-random": _pce("random", 256),
     "pce-extrapolation": _pce("extrapolation", 256),
-    "pce-warm-up": PaintingsRecipe(architecture="pce", task="centre-or-damage", batch=6, rate=1.5e-3, polyak=0.98),
+    "pce-warm-up": PaintingsRecipe(
+        architecture="pce", task="centre-or-damage", batch=6, rate=1.5e-3, polyak=0.98
+    ),
+    "detector": DetectorRecipe(batch=12, rate=5e-3, minutes=12),
     "spotter": SpotterRecipe(batch=8, rate=6e-3, polyak=0.95, minutes=4),
     "letters": LettersRecipe(batch=96, rate=3e-3, polyak=0.995, check_every=400),
     **{f"pixelcnn-{variant}": _pixelcnn(variant) for variant in VARIANTS},

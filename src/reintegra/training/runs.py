@@ -12,13 +12,15 @@ from matplotlib.figure import Figure
 
 from reintegra.errors import ReintegraError
 from reintegra.images import save_picture
-from reintegra.models import Card, ModelLike, load_model
+from reintegra.models import Card, Model, ModelLike, load_model
 from reintegra.outputs import atomic
+from reintegra.training.course import Course, Recipe
 from reintegra.training.export import export
 from reintegra.training.loop import Run
 from reintegra.training.recipes import find_recipe
 
 BUDGETS = ("minutes", "steps", "patience")  # these may change when a run is resumed
+Report = Callable[[float, dict[str, float]], None]
 
 
 def train(
@@ -28,32 +30,54 @@ def train(
     *,
     settings: dict[str, Any] | None = None,
     start_from: ModelLike = None,
-    progress: Callable[[float, dict[str, float]], None] | None = None,
+    progress: Report | None = None,
 ) -> Path:
     """Train by a recipe, or go on with the run already in `output`. Returns the model file.
 
     `progress` is called after each step with the share done and the latest losses.
     """
-    chosen = find_recipe(recipe, settings or {})
-    stage = {"name": recipe} | asdict(chosen)
-    _claim(output, {name: value for name, value in stage.items() if name not in BUDGETS})
+    chosen, output = find_recipe(recipe, settings or {}), Path(output)
     torch.manual_seed(chosen.seed)
-    torch.set_flush_denormal(True)  # tiny gradients otherwise slow a CPU several times over
     course = chosen.course(Path(data))
-    earlier = []
-    if start_from is not None:
-        start = load_model(start_from, course.job)
+    start = None if start_from is None else load_model(start_from, course.job)
+    fit(
+        recipe,
+        chosen,
+        course,
+        output,
+        output / "model.safetensors",
+        Path(data).resolve().name,
+        start,
+        progress,
+    )
+    return output / "model.safetensors"
+
+
+def fit(
+    name: str,
+    recipe: Recipe,
+    course: Course,
+    folder: Path,
+    path: Path,
+    data: str,
+    start: Model | None,
+    progress: Report | None,
+) -> None:
+    """Run a course in `folder` and write its model to `path`. `data` names the data on the model's card."""
+    stage = {"name": name} | asdict(recipe)
+    if start is not None:
         course.start_from(start)
-        earlier = start.card.recipe
-    run = Run(course, chosen, output)
+    _claim(folder, {key: value for key, value in stage.items() if key not in BUDGETS} | {"data": data})
+    torch.set_flush_denormal(True)  # tiny gradients otherwise slow a CPU several times over
+    run = Run(course, recipe, folder)
 
     def on_check(sheet: np.ndarray) -> None:
-        save_picture(output / "samples.png", sheet)
-        _plot(output / "curves.png", run.progress.history)
+        save_picture(folder / "samples.png", sheet)
+        _plot(folder / "curves.png", run.progress.history)
 
     for state in run.train(on_check):
         if progress:
-            progress(state.share_done(chosen), (state.recent or state.history)[-1])
+            progress(state.share_done(recipe), (state.recent or state.history)[-1])
 
     course.network = run.best
     course.cpu().eval().finish()
@@ -63,12 +87,11 @@ def train(
         architecture=course.architecture,
         config=course.config,
         alphabet=course.alphabet,
-        data=Path(data).resolve().name,
-        recipe=[*earlier, stage],
+        data=data if start is None or start.card.data == data else f"{start.card.data} Then: {data}",
+        recipe=[*(start.card.recipe if start else ()), stage],
         scores=run.progress.history[-1] if run.progress.history else {},
     )
-    export(output / "model.safetensors", course.network, course.entries(), card)
-    return output / "model.safetensors"
+    export(path, course.network, course.entries(), card)
 
 
 def _claim(folder: Path, settings: dict[str, Any]) -> None:

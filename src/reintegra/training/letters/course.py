@@ -18,7 +18,7 @@ from reintegra.noise import fractal_noise
 from reintegra.scrolls.collection import Collection, Split
 from reintegra.scrolls.crops import broken_letter
 from reintegra.scrolls.page import ALPHABET, Page
-from reintegra.training.course import Course, Recipe
+from reintegra.training.course import Course, Recipe, contact_sheet
 from reintegra.training.export import Entry
 from reintegra.training.letters.reader import LetterModel
 
@@ -106,7 +106,9 @@ class LettersCourse(Course):
         expected, condition = network.sketch([each[:some] for each in features], labels[:some])
         errors = functional.binary_cross_entropy_with_logits(expected.float(), truth[:some], reduction="none")
         sketching = (errors * (lost[:some] + 0.05)).mean()
-        likelihood = network.decoder.log_likelihood(quantised(torch, truth[:few], DECODER.levels), condition[:few])
+        likelihood = network.decoder.log_likelihood(
+            quantised(torch, truth[:few], DECODER.levels), condition[:few]
+        )
         decoding = -(likelihood * lost[:few]).mean()
         return {
             "loss": naming + 8 * sketching + 3 * decoding,
@@ -120,14 +122,14 @@ class LettersCourse(Course):
         planes, truth, labels = (part[: min(32, len(part) // 2)] for part in batch)
         ink, lost = planes[:, 0], planes[:, 1]
         expected = self.network.sketch(self.network.encode(planes), labels)[0].sigmoid()
-        rows = (ink + 0.25 * lost, torch.lerp(ink, expected, lost), truth)
-        grid = torch.cat([torch.cat(list(functional.pad(row, (1,) * 4, value=0.6)), 1) for row in rows])
-        return (255 - 255 * grid).byte().cpu().numpy()
+        return contact_sheet(1 - ink - 0.25 * lost, 1 - torch.lerp(ink, expected, lost), 1 - truth)
 
     @torch.no_grad()
     def finish(self) -> None:
         """Fit the reader's temperature on the held-out hand and columns, and attach the language's counts."""
-        planes, _, labels = (torch.as_tensor(np.concatenate(part)) for part in zip(*self.calibration, strict=True))
+        planes, _, labels = (
+            torch.as_tensor(np.concatenate(part)) for part in zip(*self.calibration, strict=True)
+        )
         logits = self.network.name(self.network.encode(planes)[-1])
         temperatures = torch.linspace(0.6, 2.5, 39)
         losses = torch.stack([functional.cross_entropy(logits / each, labels) for each in temperatures])

@@ -61,7 +61,11 @@ class PaperCourse(Course):
             dropout=recipe.dropout,
             condition=ORIENTATIONS if recipe.variant == "conditional" else 0,
         )
-        self.config = {"variant": recipe.variant, "orientation": recipe.orientation, "wiring": asdict(self.wiring)}
+        self.config = {
+            "variant": recipe.variant,
+            "orientation": recipe.orientation,
+            "wiring": asdict(self.wiring),
+        }
         count = ORIENTATIONS if recipe.variant == "multi" else 1
         self.network: nn.ModuleList = nn.ModuleList(PixelCNN(self.wiring) for _ in range(count))
         self.letters, self.validation = (
@@ -98,13 +102,21 @@ class PaperCourse(Course):
     def forward(self, *batch: Tensor) -> dict[str, Tensor]:
         bits = []
         for network, pixels, orientation in zip(self.network, *batch, strict=True):
-            condition = torch.eye(ORIENTATIONS).to(pixels)[orientation, :, None, None].expand(len(pixels), -1, SIZE, SIZE)
+            condition = (
+                torch.eye(ORIENTATIONS)
+                .to(pixels)[orientation, :, None, None]
+                .expand(len(pixels), -1, SIZE, SIZE)
+            )
             bits.append(-network.log_likelihood(pixels, condition).mean() / math.log(2))  # type: ignore[operator]
         return {"bits/dim": torch.stack(bits).mean(), "loss": torch.stack(bits).sum()}
 
     def sheet(self, *batch: Tensor) -> np.ndarray:
         """Held-out letters, and below each a completion of its lower half."""
-        model = PaperModel(self.config, {name: value.cpu().numpy() for name, value in self.network.state_dict().items()})
+        model = PaperModel(
+            self.config, {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
+        )
         lost, rng = np.tile(np.arange(SIZE)[:, None] >= SIZE // 2, SIZE), np.random.default_rng(0)
-        columns = [np.vstack([ink, model.complete(ink, lost, 1, rng)[0][0]]) for ink in self.validation[::7][:24]]
+        columns = [
+            np.vstack([ink, model.complete(ink, lost, 1, rng)[0][0]]) for ink in self.validation[::7][:24]
+        ]
         return (255 - 255 * np.hstack(columns)).astype(np.uint8)

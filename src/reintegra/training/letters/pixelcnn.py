@@ -25,9 +25,13 @@ class PixelCNN(nn.Module):
             outputs = layer.width * (2 if layer.residual else 1)
             for index, link in enumerate(layer.links):
                 inputs = self.layers[link.source].width * (2 if link.activation == "concat-elu" else 1)
-                kernel = torch.randn(outputs, inputs, *(last - first + 1 for first, last in (link.rows, link.columns)))
+                kernel = torch.randn(
+                    outputs, inputs, *(last - first + 1 for first, last in (link.rows, link.columns))
+                )
                 gain = 0.3 if layer.residual or link.activation == "elu" else 1
-                self.kernels[f"{layer.name}_{index}"] = kernel * gain / (len(layer.links) * kernel[0].numel()) ** 0.5
+                self.kernels[f"{layer.name}_{index}"] = (
+                    kernel * gain / (len(layer.links) * kernel[0].numel()) ** 0.5
+                )
             if layer.links:
                 self.biases[layer.name] = torch.zeros(outputs)
         with torch.no_grad():  # components start apart and fairly sharp
@@ -37,7 +41,10 @@ class PixelCNN(nn.Module):
 
     def forward(self, pixels: Tensor, condition: Tensor | None = None) -> Tensor:
         """(B, H, W) pixels in -1..1 and a (B, C, H, W) condition give (B, H, W, 3 * mixtures) parameters."""
-        values = {IMAGE: torch.stack([pixels, torch.ones_like(pixels)], 3).permute(0, 3, 1, 2), CONDITION: condition}
+        values = {
+            IMAGE: torch.stack([pixels, torch.ones_like(pixels)], 3).permute(0, 3, 1, 2),
+            CONDITION: condition,
+        }
         activated: dict[tuple[str, str], Tensor] = {}
         for layer in list(self.layers.values())[2:]:
             total = None
@@ -46,7 +53,9 @@ class PixelCNN(nn.Module):
                     activated[key] = ACTIVATIONS[link.activation](values[link.source])
                 term = self._convolve(layer, index, link, activated[key])
                 total = term if total is None else total + term
-            values[layer.name] = values[layer.residual] + functional.glu(total, 1) if layer.residual else total  # type: ignore
+            values[layer.name] = (
+                values[layer.residual] + functional.glu(total, 1) if layer.residual else total
+            )  # type: ignore
         assert total is not None
         return total.permute(0, 2, 3, 1)
 
@@ -59,7 +68,9 @@ class PixelCNN(nn.Module):
             large = functional.conv_transpose2d(x, kernel.transpose(0, 1).flip(2, 3), bias, stride=2)
             return large[..., bottom : bottom + 2 * height, right : right + 2 * width]
         # Padding both sides in the convolution and trimming after it spares a copy.
-        return functional.conv2d(x, kernel, bias, 2**step, (-top, -left))[..., : height >> step, : width >> step]
+        return functional.conv2d(x, kernel, bias, 2**step, (-top, -left))[
+            ..., : height >> step, : width >> step
+        ]
 
     def log_likelihood(self, pixels: Tensor, condition: Tensor | None = None) -> Tensor:
         """(B, H, W), in nats."""

@@ -32,8 +32,12 @@ class LetterModel(nn.Module):
                 nn.Sequential(conv_norm(96, 128, stride=2), Residual(128)),
             ]
         )
-        self.summary = nn.Sequential(nn.Flatten(), nn.Linear(128 * 16, SUMMARY), nn.LayerNorm(SUMMARY), nn.ReLU())
-        self.name = nn.Linear(SUMMARY, letters + 1)  # the last class is "not writing, or not in this polarity"
+        self.summary = nn.Sequential(
+            nn.Flatten(), nn.Linear(128 * 16, SUMMARY), nn.LayerNorm(SUMMARY), nn.ReLU()
+        )
+        self.name = nn.Linear(
+            SUMMARY, letters + 1
+        )  # the last class is "not writing, or not in this polarity"
 
         self.embedding = nn.Embedding(letters, 64)
         self.plan = nn.Sequential(nn.Linear(SUMMARY + 64, 192), nn.ReLU(), nn.Linear(192, 64 * 16))
@@ -55,7 +59,11 @@ class LetterModel(nn.Module):
     def sketch(self, features: list[Tensor], letters: Tensor) -> tuple[Tensor, Tensor]:
         """The expected ink's logits, (B, H, W), and the decoder's condition, (B, 16, H, W)."""
         fine, middle, coarse, summary = features
-        x = self.plan(torch.cat([summary, self.embedding(letters)], 1)).unflatten(1, (4, 4, 64)).permute(0, 3, 1, 2)
+        x = (
+            self.plan(torch.cat([summary, self.embedding(letters)], 1))
+            .unflatten(1, (4, 4, 64))
+            .permute(0, 3, 1, 2)
+        )
         x = self.ups[2](x, self.narrow[1](coarse))
         x = self.ups[0](self.ups[1](x, self.narrow[0](middle)), fine)
         logits = self.expected(x)

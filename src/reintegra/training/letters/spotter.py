@@ -14,7 +14,7 @@ from reintegra.scrolls.collection import Collection
 from reintegra.scrolls.page import ALPHABET, BODY, Page
 from reintegra.scrolls.wear import wear
 from reintegra.training.blocks import Residual, Up, conv_norm
-from reintegra.training.course import Course, Recipe
+from reintegra.training.course import Course, Recipe, contact_sheet
 from reintegra.training.export import Entry
 
 PATCH = 144
@@ -73,8 +73,7 @@ class SpotterCourse(Course):
     def sheet(self, *batch: Tensor) -> np.ndarray:
         ink = batch[0][:6]
         heat = functional.interpolate(self.network(ink)[:, :1].sigmoid(), scale_factor=STRIDE)
-        picture = torch.cat([1 - 0.6 * ink, *[(1 - 0.6 * ink) * (1 - heat)] * 2], 1)
-        return (torch.cat(list(picture), 2) * 255).byte().permute(1, 2, 0).cpu().numpy()
+        return contact_sheet(1 - ink, 1 - heat)
 
 
 def _example(page: Page, rng: np.random.Generator) -> tuple[np.ndarray, ...]:

@@ -1,27 +1,23 @@
 """Data and losses for the paintings networks."""
 
-import logging
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from reintegra.errors import ReintegraError
-from reintegra.images import find_images, open_picture
 from reintegra.paintings.membrane import membrane
 from reintegra.paintings.tasks import TASKS, centre, centre_with_overlap
-from reintegra.training.course import Course, Recipe
+from reintegra.training.course import Course, Recipe, contact_sheet
 from reintegra.training.export import Entry
 from reintegra.training.paintings.context import ContextNetwork
 from reintegra.training.paintings.damage import damage
 from reintegra.training.paintings.pce import PatchGAN, PixelContextEncoder
+from reintegra.training.paintings.pictures import SHORT_SIDE, Pictures, from_folder, random_crop, varied
 
-SHORT_SIDE = 256
 NETWORKS = {"context": ContextNetwork, "pce": PixelContextEncoder}
 
 
@@ -38,30 +34,21 @@ class PaintingsRecipe(Recipe):
     task: str
     sizes: tuple[int, ...] = (128,)  # each batch takes one of these
     adversarial: float = 0.0  # the GAN loss's share
-    augment: bool = True  # zoom, turn and recolour; the paper only flips
+    zoom: bool = True  # the paper's only augmentation is a flip
+    vary: bool = True
 
     def course(self, data: Path) -> Course:
-        return PaintingsCourse(self, data)
-
-
-@lru_cache(maxsize=4096)
-def _load(path: Path) -> np.ndarray | None:
-    try:
-        image = open_picture(path).preview(short_side=SHORT_SIDE)
-    except ReintegraError as error:
-        logging.getLogger(__name__).warning("Skipping %s", error)
-        return None
-    return image
+        if self.task not in MASKS:
+            raise ReintegraError(f"{self.task}: no such task; choose from {', '.join(MASKS)}")
+        return PaintingsCourse(self, from_folder(data))
 
 
 class PaintingsCourse(Course):
     job = "paintings"
 
-    def __init__(self, recipe: PaintingsRecipe, data: Path) -> None:
+    def __init__(self, recipe: PaintingsRecipe, pictures: Pictures) -> None:
         super().__init__()
-        self.recipe, self.paths = recipe, find_images(data)
-        if all(_load(path) is None for path in self.paths):
-            raise ReintegraError(f"{data}: holds no readable image")
+        self.recipe, self.pictures = recipe, pictures
         self.architecture, self.config = recipe.architecture, {}
         self.network = NETWORKS[recipe.architecture]()
         self.discriminator = PatchGAN() if recipe.adversarial else None
@@ -71,38 +58,28 @@ class PaintingsCourse(Course):
         return {"fill": Entry("forward", example, ((0, 2, 3), (0, 2, 3)))}
 
     def batch(self, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """The truth, the damaged and pre-filled image, and the mask, each (B, C, H, W)."""
-        size = int(rng.choice(self.recipe.sizes))
-        examples = []
-        for _ in range(self.recipe.batch):
-            truth, lost = self._crop(size, rng), MASKS[self.recipe.task](size, rng)
-            examples.append((truth, membrane(truth, ~lost), lost[..., None].astype(np.float32)))
-        return tuple(np.stack(part).transpose(0, 3, 1, 2) for part in zip(*examples, strict=True))
-
-    def _crop(self, size: int, rng: np.random.Generator) -> np.ndarray:
-        image = None
-        while image is None:
-            image = _load(self.paths[rng.integers(len(self.paths))])
-        side = SHORT_SIDE
-        if self.recipe.augment:
-            side = int(np.clip(size * rng.uniform(0.8, 2.6), size, SHORT_SIDE))
-        top, left = (rng.integers(extent - side + 1) for extent in image.shape[:2])
-        crop = cv2.resize(image[top : top + side, left : left + side], (size, size), interpolation=cv2.INTER_AREA)
-        if rng.random() < 0.5:
-            crop = crop[:, ::-1]
-        if self.recipe.augment:
-            if rng.random() < 0.2:
-                crop = np.rot90(crop, int(rng.integers(1, 4)))
-            if rng.random() < 0.15:  # grey, or another colour space
-                crop = crop[..., rng.integers(0, 3, 3)]
-        return np.ascontiguousarray(crop, np.float32) / 255
+        """The truth, the damaged and pre-filled image, the mask, and the pixels to score, each (B, C, H, W)."""
+        recipe, size = self.recipe, int(rng.choice(self.recipe.sizes))
+        examples: list[tuple[np.ndarray, ...]] = []
+        while len(examples) < recipe.batch:
+            side = int(np.clip(size * rng.uniform(0.8, 2.6), size, SHORT_SIDE)) if recipe.zoom else SHORT_SIDE
+            crop = random_crop(self.pictures(rng), side, size, rng)
+            truth = (
+                np.ascontiguousarray(varied(crop, rng) if recipe.vary else crop[..., :3], np.float32) / 255
+            )
+            drawn, unknown = MASKS[recipe.task](size, rng), (crop[..., 3:] < 255).any(2)
+            # In the paper's centre task the overlap is seen by the network and scored as well.
+            lost, scored = (
+                drawn | unknown,
+                (centre(size, rng) if recipe.task == "centre-overlap" else drawn) & ~unknown,
+            )
+            if scored.any() and not lost.all():
+                examples.append((truth, membrane(truth, ~lost), lost[..., None], scored[..., None]))
+        return tuple(np.array(part, np.float32).transpose(0, 3, 1, 2) for part in zip(*examples, strict=True))
 
     def forward(self, *batch: Tensor) -> dict[str, Tensor]:
-        truth, damaged, lost = batch
+        truth, damaged, lost, scored = batch
         filled = self.network(damaged, lost).float()
-        scored = lost
-        if self.recipe.task == "centre-overlap":  # the overlap is seen by the network and scored as well
-            scored = torch.as_tensor(centre(lost.shape[-1], np.random.default_rng())).to(lost).expand_as(lost)
         error, area = (filled - truth) * scored, 3 * scored.sum((1, 2, 3))
         l1 = (error.abs().sum((1, 2, 3)) / area).mean()
         rmse = (error.square().sum((1, 2, 3)) / area + 1e-6).sqrt().mean()
@@ -121,7 +98,6 @@ class PaintingsCourse(Course):
         return {"l1": l1, "rmse": rmse, "generator": fooling, "discriminator": telling, "loss": loss}
 
     def sheet(self, *batch: Tensor) -> np.ndarray:
-        truth, damaged, lost = (part[:8] for part in batch)
+        truth, damaged, lost = (part[:8] for part in batch[:3])
         rows = (truth * (1 - lost) + lost, torch.lerp(truth, self.network(damaged, lost), lost), truth)
-        grid = torch.cat([torch.cat(list(row), 2) for row in rows], 1)
-        return (grid.clamp(0, 1) * 255).round().byte().permute(1, 2, 0).cpu().numpy()
+        return contact_sheet(*rows)

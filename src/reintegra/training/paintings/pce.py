@@ -47,5 +47,9 @@ class PatchGAN(nn.Sequential):
     def __init__(self) -> None:
         layers: list[nn.Module] = [_conv(3, 64, stride=2), nn.LeakyReLU(0.2)]
         for inputs, stride in ((64, 2), (128, 2), (256, 1)):
-            layers += [_conv(inputs, 2 * inputs, stride=stride), nn.BatchNorm2d(2 * inputs), nn.LeakyReLU(0.2)]
+            layers += [
+                _conv(inputs, 2 * inputs, stride=stride),
+                nn.BatchNorm2d(2 * inputs),
+                nn.LeakyReLU(0.2),
+            ]
         super().__init__(*layers, _conv(512, 1))

@@ -1,0 +1,62 @@
+"""The command line. Each command imports what it needs when it runs, so that --help is quick."""
+
+import logging
+import signal
+import sys
+
+import typer
+
+from reintegra.cli import demo, evaluate, letters, models, paintings
+from reintegra.cli.console import complain
+from reintegra.errors import ReintegraError
+
+EXTRAS = {
+    "train": {"torch", "onnx", "onnxscript", "matplotlib", "fontTools"},
+    "benchmark": {"transformers", "patchmatch", "skimage"},
+}
+
+app = typer.Typer(
+    help="Virtual restoration of paintings and manuscripts. In every mask, white means lost.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    demo.demo,
+    paintings.fill,
+    paintings.extend,
+    paintings.detect,
+    letters.complete,
+    models.learn,
+    models.train,
+    models.models,
+):
+    app.command()(command)
+app.add_typer(evaluate.app, name="evaluate")
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name.startswith("reintegra"):  # decoders also log faults, which we report once ourselves
+            complain(record.getMessage())
+
+
+def main() -> None:
+    logging.basicConfig(handlers=[_Notices()])
+    logging.getLogger("reintegra").setLevel(logging.INFO)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(
+        signal.SIGTERM, lambda number, _: sys.exit(128 + number)
+    )  # so that partial files are removed
+    try:
+        app()
+    except ReintegraError as error:
+        complain(str(error))
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        missing = (error.name or "").partition(".")[0]
+        extra = next((name for name, modules in EXTRAS.items() if missing in modules), None)
+        if extra is None:
+            raise
+        complain(f'this needs {missing}; in Reintegra\'s folder, run: pip install ".[{extra}]"')
+        sys.exit(1)

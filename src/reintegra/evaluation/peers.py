@@ -1,0 +1,56 @@
+"""Every way of filling that is compared. Each takes 8-bit RGB and a bool mask, and returns 8-bit RGB."""
+
+from collections.abc import Callable
+from functools import partial
+
+import cv2
+import numpy as np
+
+from reintegra.errors import ReintegraError
+from reintegra.models import ModelLike
+from reintegra.paintings.styles import STYLES
+from reintegra.paintings.verbs import fill
+
+Method = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+def mean_colour(image: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    return np.where(lost[..., None], image[~lost].mean(0).round().astype(np.uint8), image)
+
+
+def telea(image: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    return cv2.inpaint(image, lost.view(np.uint8), 3, cv2.INPAINT_TELEA)
+
+
+def biharmonic(image: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    from skimage.restoration import inpaint_biharmonic
+
+    return (inpaint_biharmonic(image, lost, channel_axis=-1) * 255).round().astype(np.uint8)
+
+
+def patchmatch(image: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    from patchmatch import patch_match
+
+    if not patch_match.patchmatch_available:
+        raise ReintegraError("patchmatch: PyPatchMatch is installed but could not load its native library")
+    return patch_match.inpaint(np.ascontiguousarray(image), lost.astype(np.uint8), patch_size=3)
+
+
+def _ours(style: str, model: ModelLike, image: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    return fill(image, lost, style=style, model=model).image
+
+
+PEERS: dict[str, Method] = {
+    "mean": mean_colour,
+    "telea": telea,
+    "biharmonic": biharmonic,
+    "patchmatch": patchmatch,
+}
+
+
+def find_method(name: str, model: ModelLike = None) -> Method:
+    """A peer, or one of our styles. No method is shown what the lost pixels held."""
+    if name not in PEERS and name not in STYLES:
+        raise ReintegraError(f"{name}: no such method; choose from {', '.join([*PEERS, *STYLES])}")
+    method = PEERS.get(name) or partial(_ours, name, model)
+    return lambda image, lost: method(image * ~lost[..., None], lost)

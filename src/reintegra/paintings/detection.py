@@ -1,0 +1,93 @@
+"""`detect`: proposing a mask. Nothing calls it on the user's behalf."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from reintegra.errors import ReintegraError, check_number
+from reintegra.images import Box, ImageLike, Picture, open_picture
+from reintegra.models import Model, ModelLike, load_model
+from reintegra.threads import in_parallel
+
+KINDS = ("losses", "scratches", "cracks")
+TILE, CONTEXT = 512, 48
+BROAD = 4  # losses are also sought at this reduction, at which the network can see across large ones
+SAMPLE_RADIUS = 7
+
+
+def detect(
+    image: ImageLike,
+    *,
+    kinds: Sequence[str] = ("losses", "scratches"),
+    like: Sequence[tuple[int, int]] = (),
+    threshold: float = 0.5,
+    model: ModelLike = None,
+) -> np.ndarray:
+    """Propose damage, as an (H, W) bool mask. `kinds` are any of "losses", "scratches" and "cracks".
+
+    `like` gives points (x, y) on bare ground or putty; "losses" then means whatever looks like them.
+    A lower `threshold`, between 0 and 1, marks more.
+    """
+    kinds = [kinds] if isinstance(kinds, str) else list(kinds)
+    if not kinds or set(kinds) - set(KINDS):
+        raise ReintegraError(f"kinds: expected some of {', '.join(KINDS)}, not {kinds!r}")
+    check_number("threshold", threshold, 0.01, 0.99, whole=False)
+    picture, network = open_picture(image), load_model(model, "detection")
+    samples = [_sample(picture, point) for point in np.reshape(like, (-1, 2)).tolist()]
+    sought = [KINDS.index(kind) for kind in kinds if not (samples and kind == "losses")]
+    level = np.log(threshold / (1 - threshold))
+
+    def mark(tile: Box) -> np.ndarray:
+        window = tile.grown(CONTEXT) & picture.box
+        rgb = _rgb(picture, window)
+        found = (_logits(rgb, network)[sought] > level).any(0) if sought else np.zeros(window.shape, bool)
+        if KINDS.index("losses") in sought and min(window.shape) >= 16 * BROAD:
+            small = cv2.resize(rgb, None, fx=1 / BROAD, fy=1 / BROAD, interpolation=cv2.INTER_AREA)
+            found |= cv2.resize(_logits(small, network)[0], window.shape[::-1]) > level + 2
+        for mean, precision in samples:
+            found |= _resembles(rgb, mean, precision, 4 - level / 2)
+        return found[tile.within(window)]
+
+    mask, tiles = np.empty(picture.box.shape, bool), list(picture.box.tiles(TILE, TILE))
+    for tile, found in zip(tiles, in_parallel(mark, tiles), strict=True):
+        mask[tile.slices] = found
+    return mask
+
+
+def _rgb(picture: Picture, box: Box) -> np.ndarray:
+    return picture.to_srgb(picture.pixels.read(box)) / np.float32(255)
+
+
+def _logits(rgb: np.ndarray, network: Model) -> np.ndarray:
+    height, width = rgb.shape[:2]
+    planes = np.pad(rgb.transpose(2, 0, 1), ((0, 0), (0, -height % 8), (0, -width % 8)), "symmetric")
+    return network.run("detect", planes[None])[0][0, :, :height, :width]
+
+
+def _lab(rgb: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(cv2.GaussianBlur(rgb, (0, 0), 0.8), cv2.COLOR_RGB2Lab)
+
+
+def _sample(picture: Picture, point: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """The colour at a point, and the inverse of its covariance there."""
+    spot = Box.sized(point[0], point[1], 1, 1)
+    if not (spot & picture.box).area:
+        raise ReintegraError(f"{picture.name}: the point {point[0]},{point[1]} is outside it")
+    window = spot.grown(SAMPLE_RADIUS) & picture.box
+    lab = _lab(_rgb(picture, window))
+    colours = lab.reshape(-1, 3)
+    colours = colours[
+        np.linalg.norm(colours - lab[spot.within(window)][0], axis=1) < 10
+    ]  # not the paint beside it
+    # Across a picture, lighting changes one material's lightness more than its hue.
+    return colours.mean(0), np.linalg.inv(np.cov(colours.T, bias=True) + np.diag([2.2, 0.9, 1.1]) ** 2)
+
+
+def _resembles(rgb: np.ndarray, mean: np.ndarray, precision: np.ndarray, spread: float) -> np.ndarray:
+    offset = _lab(rgb) - mean
+    near = (np.einsum("yxi,yxi->yx", offset @ precision.astype(np.float32), offset) < spread**2).view(
+        np.uint8
+    )
+    # Drop the slivers where two paints blend through this colour, and take in the rim that the blur left out.
+    return cv2.dilate(cv2.medianBlur(near, 5), np.ones((3, 3), np.uint8)).view(bool)

@@ -1,0 +1,35 @@
+"""Laying out captioned pictures in rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+MARGIN, CAPTION = 12, 24
+GROUND, TEXT = (244, 244, 244), (30, 30, 30)
+ADDED = (200, 30, 45)  # the colour of whatever was invented
+Cell = tuple[np.ndarray | None, str]  # 8-bit RGB and its caption; with no picture, the text fills the cell
+
+
+def lay_out(rows: Sequence[Sequence[Cell]], title: str = "") -> np.ndarray:
+    shapes = [picture.shape for row in rows for picture, _ in row if picture is not None]
+    height, width = max(shape[0] for shape in shapes), max(130, *(shape[1] for shape in shapes))
+    font, top = ImageFont.load_default(15), MARGIN + CAPTION * bool(title)
+    across = max(max(map(len, rows)) * (width + MARGIN), int(font.getlength(title)) + MARGIN)
+    sheet = Image.new("RGB", (MARGIN + across, top + len(rows) * (height + CAPTION + MARGIN)), GROUND)
+    draw = ImageDraw.Draw(sheet)
+    draw.text((MARGIN, MARGIN), title, TEXT, font)
+    for down, row in enumerate(rows):
+        for along, (picture, text) in enumerate(row):
+            x, y = MARGIN + along * (width + MARGIN), top + down * (height + CAPTION + MARGIN)
+            if picture is not None:
+                sheet.paste(Image.fromarray(picture), (x, y))
+            draw.multiline_text(
+                (x, y + (8 if picture is None else len(picture) + 4)), text, TEXT, font, spacing=8
+            )
+    return np.asarray(sheet)
+
+
+def tinted(picture: np.ndarray, amount: np.ndarray, colour: tuple[int, int, int] = ADDED) -> np.ndarray:
+    """Blend 8-bit RGB towards `colour` by an (H, W) amount, 0 to 1."""
+    return (picture + amount[..., None] * (np.array(colour, np.float32) - picture)).round().astype(np.uint8)
