@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from reintegra.paintings.detection import detect
     from reintegra.paintings.restoration import Restoration
     from reintegra.paintings.verbs import extend, fill
-    from reintegra.training.learn import learn
+    from reintegra.training.learn import learn as learn
 
 __version__ = "0.1.0"
 __all__ = [

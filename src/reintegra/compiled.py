@@ -6,7 +6,11 @@ from functools import cache
 from typing import Any
 
 import numba
+from numba import extending
 from numba.core import event
+
+# Untyped, because callers leave out an intrinsic's first argument, which its annotations cannot say.
+intrinsic: Any = extending.intrinsic
 
 
 def compiled(*, inline: bool = False) -> Callable[[Callable[..., Any]], Any]:

@@ -25,6 +25,4 @@ def reading(name: object) -> Iterator[None]:
 
 def check_number(name: str, value: float, least: float, most: float, *, whole: bool = True) -> None:
     if not isinstance(value, Integral if whole else Real) or not least <= value <= most:
-        raise ReintegraError(
-            f"{name}: expected a {'whole ' * whole}number from {least} to {most}, not {value!r}"
-        )
+        raise ReintegraError(f"{name}: expected a {'whole ' * whole}number from {least} to {most}, not {value!r}")

@@ -4,9 +4,7 @@ import cv2
 import numpy as np
 
 
-def smooth_noise(
-    shape: tuple[int, ...], grain: float, rng: np.random.Generator, channels: int = 1
-) -> np.ndarray:
+def smooth_noise(shape: tuple[int, ...], grain: float, rng: np.random.Generator, channels: int = 1) -> np.ndarray:
     """(H, W) or (H, W, channels) float32 noise of about unit variance, with features `grain` pixels across."""
     height, width = shape[:2]
     knots = rng.standard_normal((int(height / grain) + 1, int(width / grain) + 1, channels), np.float32)

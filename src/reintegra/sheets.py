@@ -24,9 +24,7 @@ def lay_out(rows: Sequence[Sequence[Cell]], title: str = "") -> np.ndarray:
             x, y = MARGIN + along * (width + MARGIN), top + down * (height + CAPTION + MARGIN)
             if picture is not None:
                 sheet.paste(Image.fromarray(picture), (x, y))
-            draw.multiline_text(
-                (x, y + (8 if picture is None else len(picture) + 4)), text, TEXT, font, spacing=8
-            )
+            draw.multiline_text((x, y + (8 if picture is None else len(picture) + 4)), text, TEXT, font, spacing=8)
     return np.asarray(sheet)
 
 

@@ -45,9 +45,7 @@ def main() -> None:
     logging.basicConfig(handlers=[_Notices()])
     logging.getLogger("reintegra").setLevel(logging.INFO)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    signal.signal(
-        signal.SIGTERM, lambda number, _: sys.exit(128 + number)
-    )  # so that partial files are removed
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that partial files are removed
     try:
         app()
     except ReintegraError as error:

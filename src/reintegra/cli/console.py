@@ -65,9 +65,7 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
 
         def advance(share: float, figures: dict[str, float] | None = None) -> None:
             nonlocal reported
-            text = "  ".join(
-                [label, *(f"{name} {value:.3f}" for name, value in list((figures or {}).items())[:3])]
-            )
+            text = "  ".join([label, *(f"{name} {value:.3f}" for name, value in list((figures or {}).items())[:3])])
             bar.update(task, completed=share, description=text)
             if figures and not console.is_terminal and int(20 * share) > reported:
                 reported = int(20 * share)

@@ -10,14 +10,10 @@ import typer
 from reintegra.cli.console import complain, print_json
 from reintegra.errors import ReintegraError
 
-Work = Callable[
-    [Path, Path], tuple[str, dict[str, Any]]
-]  # from an image and its output to a line and a result
+Work = Callable[[Path, Path], tuple[str, dict[str, Any]]]  # from an image and its output to a line and a result
 
 
-def for_each_image(
-    source: Path, output: Path, work: Work, *, as_json: bool, suffix: str | None = None
-) -> None:
+def for_each_image(source: Path, output: Path, work: Work, *, as_json: bool, suffix: str | None = None) -> None:
     """In a folder, a bad file is reported and the rest go on. Outputs there take `suffix`, or a lossless one."""
     if not source.is_dir():
         line, result = work(source, output)
@@ -33,11 +29,7 @@ def for_each_image(
     stems, results = Counter(image.stem.lower() for image in images), []
     for image in images:
         ending = suffix or (".tif" if image.suffix.lower() in (".jpg", ".jpeg") else image.suffix)
-        name = (
-            image.stem
-            if stems[image.stem.lower()] == 1 or (ending == image.suffix and not suffix)
-            else image.name
-        )
+        name = image.stem if stems[image.stem.lower()] == 1 or (ending == image.suffix and not suffix) else image.name
         try:
             line, result = work(image, output / f"{name}{ending}")
         except ReintegraError as error:

@@ -30,9 +30,7 @@ def complete(
     line: Annotated[
         str | None, Option(metavar="TOP,BOTTOM", help="The rows between which ordinary letters lie.")
     ] = None,
-    corpus: Annotated[
-        Path | None, Option(help="UTF-8 text to take the language from, in place of the Bible.")
-    ] = None,
+    corpus: Annotated[Path | None, Option(help="UTF-8 text to take the language from, in place of the Bible.")] = None,
     polarity: Annotated[str, Option(help="Whether the ink is dark or light, or auto.")] = "auto",
     model: ModelName = None,
     seed: Seed = 0,

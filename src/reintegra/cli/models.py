@@ -13,9 +13,7 @@ from reintegra.cli.console import AsJson, Force, ModelName, Seed, print_json, pr
 def learn(
     source: Annotated[Path, Argument(help="A folder of one artist's work, or one painting.")],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
-    mask: Annotated[
-        Path | None, Option(help="The painting's mask; only what lies outside it is learnt.")
-    ] = None,
+    mask: Annotated[Path | None, Option(help="The painting's mask; only what lies outside it is learnt.")] = None,
     minutes: Annotated[float, Option(help="How long to train.")] = 3,
     model: ModelName = None,
     seed: Seed = 0,
@@ -37,9 +35,7 @@ def train(
     minutes: Annotated[float | None, Option(help="The time budget, over all resumptions.")] = None,
     steps: Annotated[int | None, Option(help="Train for this many steps, within the time budget.")] = None,
     start_from: Annotated[str | None, Option(help="A model to take the first weights from.")] = None,
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change the recipe.")
-    ] = None,
+    settings: Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change the recipe.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a model by a recipe."""

@@ -26,18 +26,14 @@ Stroke = Annotated[
     float | None,
     Option(help="Tratteggio's stroke width: millimetres if the file has a resolution, else pixels."),
 ]
-Record = Annotated[
-    bool, Option(help="Write the mask, the fill as a layer and the JSON record beside the result.")
-]
+Record = Annotated[bool, Option(help="Write the mask, the fill as a layer and the JSON record beside the result.")]
 Report = Annotated[bool, Option("--report", help="Write a self-contained HTML report too.")]
 Variants = Annotated[int, Option(help="Write this many alternatives, and a map of where they disagree.")]
 
 
 def fill(
     image: Image,
-    mask: Annotated[
-        Path, Argument(help="White where paint is lost; W3C annotations; or a folder, paired by stem.")
-    ],
+    mask: Annotated[Path, Argument(help="White where paint is lost; W3C annotations; or a folder, paired by stem.")],
     output: Output,
     style: Style = "imitative",
     model: ModelName = None,
@@ -70,16 +66,12 @@ def fill(
         )
 
     masks = [each for each in (mask, source) if each]
-    _restore_each(
-        image, output, restore, masks, as_json, force=force, record=record, report=report, variants=variants
-    )
+    _restore_each(image, output, restore, masks, as_json, force=force, record=record, report=report, variants=variants)
 
 
 def extend(
     image: Image,
-    by: Annotated[
-        str, Option(help="Pixels or a share, for all sides or left,top,right,bottom: 32, 25%, 0,0,80,0.")
-    ],
+    by: Annotated[str, Option(help="Pixels or a share, for all sides or left,top,right,bottom: 32, 25%, 0,0,80,0.")],
     output: Output,
     style: Style = "imitative",
     model: ModelName = None,
@@ -94,13 +86,9 @@ def extend(
     """Continue a painting past its edges."""
 
     def restore(picture: Any, progress: Callable[[float], None]) -> "reintegra.Restoration":
-        return reintegra.extend(
-            picture, by, style=style, model=model, seed=seed, stroke=stroke, progress=progress
-        )
+        return reintegra.extend(picture, by, style=style, model=model, seed=seed, stroke=stroke, progress=progress)
 
-    _restore_each(
-        image, output, restore, [], as_json, force=force, record=record, report=report, variants=variants
-    )
+    _restore_each(image, output, restore, [], as_json, force=force, record=record, report=report, variants=variants)
 
 
 def _restore_each(

@@ -18,7 +18,7 @@ SIZE = 256
 def _score(found: Iterable[np.ndarray], truth: np.ndarray) -> dict[str, float]:
     """Pooled over all pixels."""
     marked = np.array(list(found))
-    hits, marks, true = (np.count_nonzero(each) for each in (marked & truth, marked, truth))
+    hits, marks, true = (int(each.sum()) for each in (marked & truth, marked, truth))
     return {"F1": 2 * hits / (marks + true), "precision": hits / max(marks, 1), "recall": hits / true}
 
 

@@ -59,13 +59,9 @@ def _from_columns(folder: Path) -> Iterator[Case]:
             through = np.subtract(box[:2], around[:2]) + rng.uniform(0.1, 0.9, 2) * (box.width, box.height)
             lost = outline.tear(rng, around.shape, through, line[1] - line[0])
             if (own & ~lost).any():
-                crop = (
-                    loose_frame(ink_box(own & ~lost), line - around.top, rng) & Box.of(around.shape)
-                ).slices
+                crop = (loose_frame(ink_box(own & ~lost), line - around.top, rng) & Box.of(around.shape)).slices
                 image, ink = page.photograph[around.slices][crop], page.ink[around.slices][crop] / 255
-                yield Case(
-                    image, ink, lost[crop], ALPHABET[page.labels[index]], (own & ~lost).sum() / own.sum()
-                )
+                yield Case(image, ink, lost[crop], ALPHABET[page.labels[index]], (own & ~lost).sum() / own.sum())
 
 
 def _complete(case: Case, lost: np.ndarray, model: Model, samples: int, seed: int) -> Completion | None:
@@ -119,7 +115,9 @@ def _bits(case: Case, model: Model, paper: PaperModel | None) -> float:
         frame(case.ink, case.lost, None, aspect),
         frame(case.ink, np.zeros_like(case.lost), None, aspect)[0],
     )
-    return float(-reader_for(model).score(planes, truth, case.label[0]) / max(planes[1].sum(), 1) / np.log(2))
+    reader, lost = reader_for(model), planes[1] > 0
+    condition = reader.sketch(planes, np.array([reader.alphabet.index(case.label[0])]))[1]
+    return float(-reader.score(truth[None], lost, condition)[0] / max(lost.sum(), 1) / np.log(2))
 
 
 def measure(data: Path, model: ModelLike, runs: int, limit: int) -> dict[str, Rows]:
@@ -149,9 +147,7 @@ def measure(data: Path, model: ModelLike, runs: int, limit: int) -> dict[str, Ro
         )
         # As in the paper, each completion is shown whole to a reader; ours is the default model.
         named = [_named(sample.image, completion, same) for sample in samples[:SAMPLES] if completion]
-        figures["curves"].append(
-            [name == same.get(case.label, case.label) for name in named] or [False] * SAMPLES
-        )
+        figures["curves"].append([name == same.get(case.label, case.label) for name in named] or [False] * SAMPLES)
         best = {sample.letter: name for sample, name in reversed(list(zip(samples, named, strict=False)))}
         figures["legible"] += [name == same.get(letter, letter) for letter, name in best.items()]
         figures["legible first"] += [

@@ -37,9 +37,7 @@ def _square(path: Path, size: int) -> np.ndarray:
     return np.ascontiguousarray(image[top : top + size, left : left + size])
 
 
-def paper_task(
-    folder: Path, task: str, size: int, methods: Sequence[str], model: ModelLike, with_dino: bool
-) -> Rows:
+def paper_task(folder: Path, task: str, size: int, methods: Sequence[str], model: ModelLike, with_dino: bool) -> Rows:
     """RMSE is per image, on 0 to 255, then averaged. PSNR is that of the averaged RMSE, as in the paper."""
     if task not in TASKS:
         raise ReintegraError(f"{task}: no such task; choose from {', '.join(TASKS)}")
@@ -76,9 +74,7 @@ def ragged_loss(side: int, width: float, rng: np.random.Generator) -> np.ndarray
     angle, stretch = rng.uniform(0, np.pi), rng.uniform(1, 1.4)
     along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
     return (
-        np.hypot(along / stretch, across) / (width / 2)
-        + 0.15 * fractal_noise((side, side), max(9, width / 2), rng)
-        < 1
+        np.hypot(along / stretch, across) / (width / 2) + 0.15 * fractal_noise((side, side), max(9, width / 2), rng) < 1
     )
 
 
@@ -104,9 +100,7 @@ def full_size(folder: Path, methods: Sequence[str], model: ModelLike, per_class:
                 side = min(max(192, int(2.5 * width)), *painting.shape[:2])
                 top, left = (int(rng.integers(extent - side + 1)) for extent in painting.shape[:2])
                 truth, lost = painting[top : top + side, left : left + side], ragged_loss(side, width, rng)
-                view = (
-                    Box.sized(side // 2, side // 2, 0, 0).grown(max(28, int(width))) & Box.of(lost.shape)
-                ).slices
+                view = (Box.sized(side // 2, side // 2, 0, 0).grown(max(28, int(width))) & Box.of(lost.shape)).slices
                 reference = dino.tokens(truth[view])
                 for name, method in fills.items():
                     start = time.perf_counter()

@@ -46,16 +46,12 @@ def read_annotations(path: Path, whole: Box) -> Callable[[Box], np.ndarray]:
         raise ReintegraError(f"{path}: has no annotation with an SVG or xywh selector")
     extents = np.array([[*np.concatenate(rings).min(0), *np.concatenate(rings).max(0)] for rings in shapes])
     if not ((extents[:, :2] < whole[2:]) & (extents[:, 2:] >= 0)).all():
-        raise ReintegraError(
-            f"{path}: has a shape outside the image; was it drawn on a copy of another size?"
-        )
+        raise ReintegraError(f"{path}: has a shape outside the image; was it drawn on a copy of another size?")
 
     def draw(band: Box) -> np.ndarray:
         lost = np.zeros(band.shape, np.uint8)
         for index in np.flatnonzero((extents[:, 1] <= band.bottom) & (extents[:, 3] >= band.top - 1)):
-            rings = [
-                np.rint((ring - band[:2] - 0.5) * 2**SHIFT).clip(-(2**30), 2**30) for ring in shapes[index]
-            ]
+            rings = [np.rint((ring - band[:2] - 0.5) * 2**SHIFT).clip(-(2**30), 2**30) for ring in shapes[index]]
             cv2.fillPoly(lost, [ring.astype(np.int32) for ring in rings], (1,), shift=SHIFT)
         return lost.view(bool)
 
@@ -96,9 +92,7 @@ def _svg_shapes(text: str, whole: Box, path: Path) -> Iterator[Rings]:
 
     for name in {element.tag.rpartition("}")[2] for element in ElementTree.fromstring(text).iter()} - SHAPES:
         raise ReintegraError(f"{path}: has an SVG <{name}>, which is not a plain shape")
-    drawing = svgelements.SVG.parse(
-        io.StringIO(text), width=whole.width, height=whole.height, on_error="raise"
-    )
+    drawing = svgelements.SVG.parse(io.StringIO(text), width=whole.width, height=whole.height, on_error="raise")
     for shape in drawing.elements():
         if isinstance(shape, svgelements.Shape):
             rings: list[list[Any]] = []
@@ -112,12 +106,8 @@ def _svg_shapes(text: str, whole: Box, path: Path) -> Iterator[Rings]:
 
 def annotation(name: str, region: np.ndarray, box: Box, source: str) -> dict[str, Any]:
     """One area, outlined through the centres of its outermost pixels. Read back, it gives the same pixels."""
-    contours, _ = cv2.findContours(
-        region.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=box[:2]
-    )
-    outline = "".join(
-        "M" + " ".join(f"{x}.5,{y}.5" for x, y in ring[:, 0].tolist()) + "Z" for ring in contours
-    )
+    contours, _ = cv2.findContours(region.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=box[:2])
+    outline = "".join("M" + " ".join(f"{x}.5,{y}.5" for x, y in ring[:, 0].tolist()) + "Z" for ring in contours)
     svg = f'<svg xmlns="http://www.w3.org/2000/svg"><path fill-rule="evenodd" d="{outline}"/></svg>'
     return {
         "id": f"{source}#loss-{name}",

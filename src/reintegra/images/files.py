@@ -68,9 +68,7 @@ def open_picture(image: ImageLike, role: str = "the image") -> Picture:
         with reading(filename or role):
             return pillow.from_pillow(image, Path(filename) if filename else None)
     if not isinstance(image, str | os.PathLike):
-        raise ReintegraError(
-            f"{role}: expected a path, a NumPy array or a PIL image, not {type(image).__name__}"
-        )
+        raise ReintegraError(f"{role}: expected a path, a NumPy array or a PIL image, not {type(image).__name__}")
     path = Path(image)
     with reading(path):
         with path.open("rb") as file:
@@ -85,9 +83,7 @@ def open_picture(image: ImageLike, role: str = "the image") -> Picture:
 
 def _from_array(array: np.ndarray, role: str) -> Picture:
     if array.ndim not in (2, 3) or not array.size or array.dtype.kind not in "buif":
-        raise ReintegraError(
-            f"{role}: expected numbers of shape (H, W) or (H, W, C), not {array.dtype} {array.shape}"
-        )
+        raise ReintegraError(f"{role}: expected numbers of shape (H, W) or (H, W, C), not {array.dtype} {array.shape}")
     if array.ndim == 3 and array.shape[2] > 16:
         raise ReintegraError(f"{role}: shape {array.shape} has over 16 channels; channels come last")
     # A copy, because a result reads its source later, when the caller may have changed it.

@@ -38,7 +38,7 @@ def read(path: Path) -> Picture:
     icc = next((colour[3:] for colour in colours if colour[0] in (2, 3)), None)
     cmyk = ENUMERATED_CMYK in colours or (icc is not None and icc[16:20] == b"CMYK")
     # Given the whole file, the codec would convert the samples to sRGB.
-    array = imagecodecs.jpeg2k_decode(codestream if icc or cmyk else data)
+    array = imagecodecs.jpeg2k_decode(bytes(codestream if icc or cmyk else data))
     resolutions = dict(_boxes(dict(header).get(b"res ", data[:0])))
     dpi = None
     if grid := resolutions.get(b"resc") or resolutions.get(b"resd"):
@@ -59,7 +59,7 @@ def write(path: Path, picture: Picture) -> None:
     encoded = imagecodecs.jpeg2k_encode(
         picture.array(),
         codecformat="jp2",
-        colorspace="gray" if metadata.space == "grey" else "srgb",
+        colorspace=imagecodecs.JPEG2K.CLRSPC["GRAY" if metadata.space == "grey" else "SRGB"],
         planar=False,
         bitspersample=metadata.bits,
         reversible=True,

@@ -69,6 +69,7 @@ class _Drawn:
 def open_mask(mask: ImageLike, picture: Picture, *, invert: bool = False, grow: int = 0) -> Mask:
     """Read the mask of `picture`. Both are taken as they are displayed."""
     check_number("grow", grow, 0, 1000)
+    path: Path | None
     if isinstance(mask, str | os.PathLike) and Path(mask).suffix.lower() in (".json", ".jsonld"):
         from reintegra.images.annotations import read_annotations
 
@@ -110,6 +111,15 @@ def _rule(drawn: Picture) -> Callable[[np.ndarray], np.ndarray]:
             raise ReintegraError(f"{name}: holds values that are not numbers")
         return float(min(ends)), float(max(ends))
 
+    def like_a_photograph(lightest: float, where: Callable[[np.ndarray], np.ndarray] | None = None) -> bool:
+        """Judged on a megapixel across the middle."""
+        middle = drawn.box.height // 2
+        samples = drawn.pixels.read(
+            Box(0, middle, drawn.box.width, middle).grown(2**19 // drawn.box.width + 1) & drawn.box
+        )
+        tones = brightness(samples)[where(samples)] if where else brightness(samples)
+        return 2 * np.count_nonzero((tones > 0.15 * lightest) & (tones < 0.85 * lightest)) > tones.size
+
     if drawn.has_alpha:
         clearest, most_opaque = extremes(lambda samples: samples[..., drawn.colours])
         if clearest <= most_opaque / 4:  # strokes on a transparent layer, of any colour
@@ -117,18 +127,16 @@ def _rule(drawn: Picture) -> Callable[[np.ndarray], np.ndarray]:
             def painted(samples: np.ndarray) -> np.ndarray:
                 return samples[..., drawn.colours] > most_opaque / 4
 
-            if most_opaque:
-                darkest, lightest = extremes(lambda samples: brightness(samples)[painted(samples)])
-                if darkest < lightest / 8 and lightest > drawn.peak / 2:  # black and white with clear margins
-                    return lambda samples: painted(samples) & (brightness(samples) > lightest / 2)
+            darkest, lightest = (
+                extremes(lambda samples: brightness(samples)[painted(samples)]) if most_opaque else (0, 0)
+            )
+            if darkest < lightest / 8 and lightest > drawn.peak / 2 and not like_a_photograph(lightest, painted):
+                return lambda samples: painted(samples) & (brightness(samples) > lightest / 2)  # black and white
             return painted
 
-    darkest, lightest = extremes(brightness)
+    lightest = extremes(brightness)[1]
     if lightest < 16 and drawn.pixels.dtype.kind != "f":  # 0 and 1, or a few numbered classes
         return lambda samples: brightness(samples) > 0
-    middle = drawn.box.top + drawn.box.height // 2
-    band = Box(0, middle, drawn.box.width, middle).grown(2**20 // drawn.box.width + 1) & drawn.box
-    tones = brightness(drawn.pixels.read(band))
-    if np.mean((tones > 0.15 * lightest) & (tones < 0.85 * lightest)) > 0.5:
+    if like_a_photograph(lightest):
         raise ReintegraError(f"{name}: is mostly mid-tones, like a photograph; a mask is white on black")
     return lambda samples: brightness(samples) > lightest / 2

@@ -59,9 +59,7 @@ def write(path: Path, picture: Picture) -> None:
     dtype = np.dtype(f">u{pixels.dtype.itemsize}")
     with path.open("wb") as file:
         file.write(SIGNATURE)
-        putchunk(
-            file, b"IHDR", struct.pack(">IIBB3x", width, height, 8 * dtype.itemsize, COLOUR_TYPES[channels])
-        )
+        putchunk(file, b"IHDR", struct.pack(">IIBB3x", width, height, 8 * dtype.itemsize, COLOUR_TYPES[channels]))
         for kind, data, _ in _ancillary(metadata).chunks:
             putchunk(file, kind, data)
         compressor = zlib.compressobj(1, strategy=zlib.Z_RLE)

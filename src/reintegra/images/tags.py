@@ -52,9 +52,7 @@ def exif_block(metadata: Metadata) -> bytes:
     exif.pop(Base.Orientation, None)
     exif.update({tag: text.encode() for tag, text in metadata.text.items()})
     if metadata.dpi:
-        exif.update(
-            {Base.XResolution: metadata.dpi[0], Base.YResolution: metadata.dpi[1], Base.ResolutionUnit: 2}
-        )
+        exif.update({Base.XResolution: metadata.dpi[0], Base.YResolution: metadata.dpi[1], Base.ResolutionUnit: 2})
     return exif.tobytes() if exif else b""
 
 

@@ -43,9 +43,7 @@ def read(path: Path) -> Picture:
         if page.photometric not in SPACES:
             raise NotImplementedError(f"photometric interpretation {page.photometric} is not supported")
         if len(file.pages) > 1 and not file.pages.get(1).aspage().is_reduced:
-            logging.getLogger(__name__).warning(
-                "%s: has %d pages; only the first is used", path, len(file.pages)
-            )
+            logging.getLogger(__name__).warning("%s: has %d pages; only the first is used", path, len(file.pages))
         metadata, orientation = _metadata(page), page.tags.valueof(ORIENTATION, 1)
     pixels: Raster
     plain = page.photometric in WRITTEN_AS.values() or page.compression == tifffile.COMPRESSION.JPEG
@@ -60,9 +58,7 @@ def _decode(path: Path, metadata: Metadata) -> np.ndarray:
     with tifffile.TiffFile(path) as file:
         page = file.pages.first
         if page.photometric == PHOTOMETRIC.YCBCR and page.compression != tifffile.COMPRESSION.JPEG:
-            return imagecodecs.tiff_decode(path.read_bytes(), asrgb=True)[
-                ..., :3
-            ]  # tifffile cannot convert it
+            return imagecodecs.tiff_decode(path.read_bytes(), asrgb=True)[..., :3]  # tifffile cannot convert it
         planes = page.asarray(squeeze=False)[:, 0]  # (planes, H, W, samples in each)
         array = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, 2)
         if array.dtype == bool:
@@ -96,9 +92,7 @@ def _metadata(page: tifffile.TiffPage) -> Metadata:
         white_is_zero=page.photometric == PHOTOMETRIC.MINISWHITE,
         extra_samples=tuple(map(int, page.extrasamples)),
         icc=page.iccprofile,
-        dpi=(page.resolution[0] * scale, page.resolution[1] * scale)
-        if scale and all(page.resolution)
-        else None,
+        dpi=(page.resolution[0] * scale, page.resolution[1] * scale) if scale and all(page.resolution) else None,
         text=text,
         xmp=_raw(page, XMP),
         iptc=_raw(page, IPTC),
@@ -128,9 +122,7 @@ class OnDisk:
         if page.is_final:  # uncompressed, often as one strip: any rows can be read by themselves
             self.size = (16, page.imagewidth)
         else:
-            self.size = (
-                (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
-            )
+            self.size = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
         self.grid = (-(-self.shape[0] // self.size[0]), -(-self.shape[1] // self.size[1]))
         segment_bytes = self.size[0] * self.size[1] * self.shape[2] * self.dtype.itemsize
         self.segment = lru_cache(max(1, IN_MEMORY_BYTES // segment_bytes))(self._segment)
@@ -170,18 +162,12 @@ class OnDisk:
 def write(path: Path, picture: Picture) -> None:
     pixels, metadata = picture.pixels, picture.metadata
     height, width, channels = pixels.shape
-    tags: list[Any] = [
-        (tag, "s", 0, text.encode() + b"\0", True) for tag, text in metadata.text.items() if tag != 270
-    ]
-    tags += [
-        (tag, "B", len(data), data, True)
-        for tag, data in ((XMP, metadata.xmp), (IPTC, metadata.iptc))
-        if data
-    ]
+    tags: list[Any] = [(tag, "s", 0, text.encode() + b"\0", True) for tag, text in metadata.text.items() if tag != 270]
+    tags += [(tag, "B", len(data), data, True) for tag, data in ((XMP, metadata.xmp), (IPTC, metadata.iptc)) if data]
     extra = channels - picture.colours
     dtype = np.dtype(bool) if metadata.bits == 1 and channels == 1 else pixels.dtype
     layout: dict[str, Any] = {"tile": (TILE, TILE)}
-    if metadata.bits and dtype != bool:  # packed samples cannot be compressed
+    if metadata.bits and dtype.kind != "b":  # packed samples cannot be compressed
         layout["bitspersample"] = metadata.bits
     else:
         layout |= {"compression": "zlib", "compressionargs": {"level": 1}, "predictor": dtype.kind in "ui"}

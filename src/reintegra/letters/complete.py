@@ -103,9 +103,7 @@ def _look(
     """The crop in its right polarity, its frame, p(letter | ink), and the chance that it is not writing."""
     if polarity not in ("auto", "dark", "light"):
         raise ReintegraError(f"polarity: expected auto, dark or light, not {polarity!r}")
-    crops = [
-        replace(crop, dark_ink=name == "dark") for name in ("dark", "light") if polarity in ("auto", name)
-    ]
+    crops = [replace(crop, dark_ink=name == "dark") for name in ("dark", "light") if polarity in ("auto", name)]
     height, width = crop.lost.shape
     frames = np.stack([frame(each.ink, crop.lost, line, width / height) for each in crops])
     if frames[0, 1].all():
@@ -136,11 +134,10 @@ def _draw(
     spare = samples - len(leading)
     picks = np.r_[leading, np.searchsorted(np.cumsum(shares), (np.arange(spare) + 0.5) / max(spare, 1))]
     expected, conditions = reader.sketch(planes, ranked)
-    inks, likelihoods = reader.draw(planes, conditions[picks], rng)
     letters = ranked[picks]
-    return _Drawing(
-        shape, inks, letters, likelihoods + np.log(probability[letters]), np.tensordot(shares, expected, 1)
-    )
+    inks = reader.draw(planes, letters, rng)
+    likelihoods = reader.score(inks, planes[1] > 0, conditions[picks])
+    return _Drawing(shape, inks, letters, likelihoods + np.log(probability[letters]), np.tensordot(shares, expected, 1))
 
 
 def _draw_as_the_paper(
@@ -163,23 +160,17 @@ def _paper_model(model: Model) -> PaperModel:
 def _check_line(line: tuple[float, float] | None, crop: Crop) -> None:
     height = len(crop.lost)
     if line is not None and not (len(line) == 2 and line[0] < min(line[1], height) and line[1] > 0):
-        raise ReintegraError(
-            f"line: expected (top, bottom) rows that cross the crop's 0 to {height}, not {line!r}"
-        )
+        raise ReintegraError(f"line: expected (top, bottom) rows that cross the crop's 0 to {height}, not {line!r}")
 
 
 def _language(reader: Reader, corpus: str | os.PathLike[str] | None, before: str, after: str) -> np.ndarray:
     for name, text in (("before", before), ("after", after)):
-        if any(map(str.isalpha, text)) and not set(encode(text, reader.alphabet)) & set(
-            range(len(reader.alphabet))
-        ):
+        if any(map(str.isalpha, text)) and not set(encode(text, reader.alphabet)) & set(range(len(reader.alphabet))):
             raise ReintegraError(f"{name}: {text!r} has no letter of the model's alphabet, {reader.alphabet}")
     if corpus is None:
         return reader.language.expects(before, after)
     with reading(corpus):
-        return _corpus_language(Path(corpus), Path(corpus).stat().st_mtime_ns, reader.alphabet).expects(
-            before, after
-        )
+        return _corpus_language(Path(corpus), Path(corpus).stat().st_mtime_ns, reader.alphabet).expects(before, after)
 
 
 @lru_cache(maxsize=2)

@@ -64,9 +64,7 @@ class Completion:
             "undecided": self.undecided,
             "excluded": self.excluded,
             "readings": [vars(reading) for reading in self.readings],
-            "samples": [
-                {"letter": each.letter, "log_likelihood": each.log_likelihood} for each in self.samples
-            ],
+            "samples": [{"letter": each.letter, "log_likelihood": each.log_likelihood} for each in self.samples],
         }
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> dict[str, Path]:
@@ -75,12 +73,8 @@ class Completion:
 
         source, folder = self.crop.picture, Path(folder)
         fits_png = source.pixels.dtype in (np.uint8, np.uint16) and source.metadata.space in ("grey", "RGB")
-        suffix = (
-            "png" if fits_png and not source.metadata.extra_samples and source.pixels.shape[2] < 5 else "tif"
-        )
-        images = {"mean": self.mean} | {
-            f"sample-{n:02}": each.image for n, each in enumerate(self.samples, 1)
-        }
+        suffix = "png" if fits_png and not source.metadata.extra_samples and source.pixels.shape[2] < 5 else "tif"
+        images = {"mean": self.mean} | {f"sample-{n:02}": each.image for n, each in enumerate(self.samples, 1)}
         paths = {"readings": folder / "readings.json", "sheet": folder / "sheet.png"}
         paths |= {name: folder / f"{name}.{suffix}" for name in images}
         for path in paths.values():

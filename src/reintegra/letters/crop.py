@@ -34,9 +34,7 @@ class Crop:
         zoom = max(self.lost.shape) / SIZE
         if zoom <= 1 or not strokes:
             return resized(ink, self.lost.shape)
-        large = cv2.resize(
-            cv2.GaussianBlur(ink, (3, 3), 0.6), self.lost.shape[::-1], interpolation=cv2.INTER_CUBIC
-        )
+        large = cv2.resize(cv2.GaussianBlur(ink, (3, 3), 0.6), self.lost.shape[::-1], interpolation=cv2.INTER_CUBIC)
         return np.clip((large - 0.48) * min(1.3 * zoom, 6) + 0.5, 0, 1)
 
     def painted(self, inks: np.ndarray) -> np.ndarray:
@@ -70,7 +68,5 @@ def open_crop(image: ImageLike, mask: ImageLike, *, invert_mask: bool = False) -
         raise ReintegraError(f"{picture.name}: has values that are not numbers outside the mask")
     split = split_crop(brightness, lost)
     if split is None:
-        raise ReintegraError(
-            f"{picture.name}: no ink survives outside the mask, or none can be told from its ground"
-        )
+        raise ReintegraError(f"{picture.name}: no ink survives outside the mask, or none can be told from its ground")
     return Crop(picture, samples, lost, split, marked.path)

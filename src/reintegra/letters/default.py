@@ -9,8 +9,12 @@ from reintegra.letters.mixture import quantised
 from reintegra.letters.sampler import Sampler
 from reintegra.letters.wiring import Wiring
 from reintegra.models import Model
+from reintegra.threads import in_parallel
 
-TEMPERATURE = 0.7  # below 1, samples have fewer stray specks; likelihoods are still the model's own
+MANNER = 12  # normal variables
+MANNER_SPREAD = 0.8  # below 1, letters keep to their usual forms
+SPARE = 5  # sketches of each letter beyond those needed
+TEMPERATURE = 0.5  # below 1, strokes have cleaner edges
 
 
 class Reader:
@@ -29,25 +33,46 @@ class Reader:
         writing = np.logaddexp.reduce(logits[:, :-1], 1)
         return np.exp(logits[:, :-1] - writing[:, None]), writing - logits[:, -1]
 
-    def sketch(self, planes: np.ndarray, letters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def sketch(
+        self, planes: np.ndarray, letters: np.ndarray, manners: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """One frame as each of `letters`: its expected ink, (N, H, W), and the decoder's condition."""
-        expected, condition = self.model.run("draw", planes[None], letters.astype(np.int64))
+        given = np.zeros((len(letters), MANNER + 1)) if manners is None else np.insert(manners, MANNER, 1, axis=1)
+        expected, condition = self.model.run("draw", planes[None], letters.astype(np.int64), given.astype(np.float32))
         return expected, condition.transpose(0, 2, 3, 1)
 
-    def draw(
-        self, planes: np.ndarray, condition: np.ndarray, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """A completion for each condition, (N, H, W), and log p(lost pixels | ink, letter)."""
-        pixels, lost = quantised(np, planes[0], self.wiring.levels), planes[1] > 0
-        drawn = self.sampler.sample(pixels, lost, condition, rng, temperature=TEMPERATURE, lost_only=True)
-        return np.where(lost, drawn.pixels / 2 + 0.5, planes[0]), drawn.log_likelihood(lost)
+    def draw(self, planes: np.ndarray, letters: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A completion as each of `letters`, (N, H, W).
 
-    def score(self, planes: np.ndarray, truth: np.ndarray, letter: str) -> float:
-        """log p(the lost pixels of `truth` | ink, letter)."""
-        condition = self.sketch(planes, np.array([self.alphabet.index(letter)]))[1]
-        pixels, lost = quantised(np, truth, self.wiring.levels), planes[1] > 0
-        drawn = self.sampler.sample(pixels, np.zeros_like(lost), condition, np.random.default_rng(0))
-        return float(drawn.log_likelihood(lost)[0])
+        Each letter is sketched in more manners than are needed, and the most legible sketches are inked in.
+        """
+        pixels, lost = quantised(np, planes[0], self.wiring.levels), planes[1] > 0
+        if not len(letters):
+            return np.empty((0, *lost.shape), np.float32)
+        tried = np.sort(np.r_[letters, np.repeat(np.unique(letters), SPARE)])
+        manners = MANNER_SPREAD * rng.standard_normal((len(tried), MANNER))
+
+        def attempt(part: slice) -> tuple[np.ndarray, np.ndarray]:
+            sketches, conditions = self.sketch(planes, tried[part], manners[part])
+            whole = np.repeat(planes[None], len(sketches), 0)
+            whole[:, 0], whole[:, 1] = np.where(lost, sketches > 0.5, planes[0]), 0
+            return self.read(whole)[0][np.arange(len(whole)), tried[part]], conditions
+
+        parts = [slice(start, start + 10) for start in range(0, len(tried), 10)]
+        legibility, conditions = map(np.concatenate, zip(*in_parallel(attempt, parts), strict=True))
+        best = {
+            letter: iter(sorted(np.flatnonzero(tried == letter), key=lambda i: -legibility[i])) for letter in letters
+        }
+        chosen = conditions[[next(best[letter]) for letter in letters]]
+        drawn = self.sampler.sample(pixels, lost, chosen, rng, temperature=TEMPERATURE, wanted=lost)
+        return np.where(lost, drawn.pixels / 2 + 0.5, planes[0])
+
+    def score(self, inks: np.ndarray, lost: np.ndarray, conditions: np.ndarray) -> np.ndarray:
+        """The exact log p(lost pixels | ink, letter) of each of `inks`, given its letter's mannerless condition."""
+        pixels, nothing = quantised(np, inks, self.wiring.levels), np.zeros_like(lost)
+        return self.sampler.sample(pixels, nothing, conditions, np.random.default_rng(0), wanted=lost).log_likelihood(
+            lost
+        )
 
 
 reader_for = lru_cache(maxsize=4)(Reader)

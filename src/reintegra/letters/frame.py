@@ -18,9 +18,7 @@ def resized(values: np.ndarray, shape: tuple[int, ...] = (SIZE, SIZE)) -> np.nda
     )
 
 
-def scaled(
-    ink: np.ndarray, lost: np.ndarray, shape: tuple[int, int] = (SIZE, SIZE)
-) -> tuple[np.ndarray, np.ndarray]:
+def scaled(ink: np.ndarray, lost: np.ndarray, shape: tuple[int, int] = (SIZE, SIZE)) -> tuple[np.ndarray, np.ndarray]:
     """Ink and mask at another size. Each cell's ink is the mean over its surviving pixels."""
     known = resized(~lost, shape)
     kept = known > 0.5

@@ -44,9 +44,7 @@ class Split:
 def split_crop(brightness: np.ndarray, lost: np.ndarray) -> Split | None:
     """None if what survives is all of one tone, noise aside."""
     if (sigma := min(lost.shape) / 64) > 0.6:  # grain much finer than a stroke is not ink
-        blurred, weight = (
-            cv2.GaussianBlur(each * ~lost, (0, 0), sigma) for each in (brightness, np.float32(1))
-        )
+        blurred, weight = (cv2.GaussianBlur(each * ~lost, (0, 0), sigma) for each in (brightness, np.float32(1)))
         brightness = blurred / np.maximum(weight, 1e-3)
     known = brightness[~lost]
     threshold = otsu(known)
@@ -71,7 +69,7 @@ def page_ink(brightness: np.ndarray) -> tuple[np.ndarray, float]:
             height = max(8, float(np.quantile(heights[1:], 0.3, weights=areas[1:], method="inverted_cdf")))
     writing = areas > (height / 5) ** 2
     writing[0] = False
-    return ink * cv2.dilate(writing[blots].astype(np.uint8), np.ones((3, 3), np.uint8)), height
+    return ink * cv2.dilate(writing[np.asarray(blots, np.int32)].astype(np.uint8), np.ones((3, 3), np.uint8)), height
 
 
 def _ink_at(brightness: np.ndarray, height: float) -> np.ndarray:

@@ -10,9 +10,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from reintegra.compiled import compiled
+from reintegra.compiled import compiled, intrinsic
 from reintegra.letters.mixture import SHARPEST
 
 LANES, BLOCK, RING = 5, 16, 4
@@ -25,9 +24,7 @@ TAP = np.dtype([(name, np.int64) for name in ("source", "dy", "dx", "skip", "blo
 
 
 @intrinsic
-def _accumulate(
-    _: Any, total: Any, at: Any, cells: Any, start: Any, weights: Any, first: Any, blocks: Any
-) -> Any:
+def _accumulate(_: Any, total: Any, at: Any, cells: Any, start: Any, weights: Any, first: Any, blocks: Any) -> Any:
     """Add to the tile at `total[at]` the product of `blocks` tiles of cells with a (channels, BLOCK) matrix.
 
     Spelt out in vectors because the compiler does not keep the running sums in registers by itself.
@@ -56,9 +53,7 @@ def _accumulate(
             for lane, running in enumerate(sums):
                 value = builder.load(address(2, builder.add(cell, index(lane * BLOCK))))
                 single = builder.insert_element(vector(None), value, ir.IntType(32)(0))
-                product = builder.fmul(
-                    weight, builder.shuffle_vector(single, single, first_lane), flags=["contract"]
-                )
+                product = builder.fmul(weight, builder.shuffle_vector(single, single, first_lane), flags=["contract"])
                 builder.store(builder.fadd(builder.load(running), product, flags=["contract"]), running)
         for target, running in zip(targets, sums, strict=True):
             builder.store(builder.load(running), target, align=4)
@@ -67,7 +62,7 @@ def _accumulate(
 
 
 @compiled(inline=True)
-def _decay(x: float) -> Any:
+def _decay(x: Any) -> Any:
     """exp(-|x|) to about 1e-6, in arithmetic that vectorises."""
     t = max(-abs(x), np.float32(-30)) * np.float32(1 / 32)
     series = np.float32(1 / 24) + t * (np.float32(1 / 120) + t * np.float32(1 / 720))
@@ -141,9 +136,7 @@ def _compute(
         residual = unsigned(_cell(layers[layer.residual], y, x, width))
         for i in range(size):
             decay = _decay(total[size + i])
-            total[i] = cells[residual + i] + total[i] * (ONE if total[size + i] > 0 else decay) / (
-                ONE + decay
-            )
+            total[i] = cells[residual + i] + total[i] * (ONE if total[size + i] > 0 else decay) / (ONE + decay)
     own = unsigned(_cell(layer, y, x, width))
     for i in range(size):
         cells[own + i] = total[i]
@@ -203,9 +196,7 @@ def run(
             for lane in range(LANES):
                 if need[-1, y, x]:
                     for c in range(parameters.shape[3]):
-                        parameters[lane, y, x, c] = cells[
-                            output + c // BLOCK * TILE + lane * BLOCK + c % BLOCK
-                        ]
+                        parameters[lane, y, x, c] = cells[output + c // BLOCK * TILE + lane * BLOCK + c % BLOCK]
                 if lost[y, x]:
                     pick, place = chance[lane, y, x, 0], chance[lane, y, x, 1]
                     pixels[lane, y, x] = _draw(parameters[lane, y, x], pick, place, levels, temperature)

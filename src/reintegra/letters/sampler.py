@@ -40,9 +40,7 @@ class Sampler:
     def __init__(self, wiring: Wiring, weights: dict[str, np.ndarray], prefix: str = "") -> None:
         self.wiring, net = wiring, layers(wiring)
         number = {name: index for index, name in enumerate(net)}
-        activated = {
-            link.source for layer in net.values() for link in layer.links if link.activation != "none"
-        }
+        activated = {link.source for layer in net.values() for link in layer.links if link.activation != "none"}
         self.layers = np.zeros(len(net), kernel.LAYER)
         taps: list[tuple[int, ...]] = []
         packed: list[np.ndarray] = []
@@ -63,9 +61,7 @@ class Sampler:
                 for y, x in np.ndindex(weight.shape[2:]):
                     matrix = weight[:, :, y, x].reshape(-1, BLOCK, weight.shape[1]).swapaxes(1, 2)
                     offsets = link.rows[0] + y, link.columns[0] + x
-                    taps.append(
-                        (number[link.source], *offsets, skip, weight.shape[1] // BLOCK, store(matrix))
-                    )
+                    taps.append((number[link.source], *offsets, skip, weight.shape[1] // BLOCK, store(matrix)))
             if layer.links:
                 row["bias"] = store(_padded(weights[f"{prefix}biases.{layer.name}"], 0, halves))
             row["last_tap"], row["blocks"], row["scale"] = len(taps), _blocks(layer.width), layer.scale
@@ -83,29 +79,28 @@ class Sampler:
         rng: np.random.Generator,
         *,
         temperature: float = 1.0,
-        lost_only: bool = False,
+        wanted: np.ndarray | None = None,
     ) -> Drawn:
         """Draw the lost ones of (H, W) `pixels` once for each entry of the (samples, H, W, C) `condition`.
 
-        With `lost_only`, nothing is computed that no lost pixel depends on, and only they get parameters.
+        `pixels` may also be (samples, H, W). Given `wanted`, only those pixels and the lost ones get parameters,
+        and nothing is computed that they do not depend on.
         """
-        count, (height, width) = len(condition), pixels.shape
+        count, (height, width) = len(condition), lost.shape
         lanes = np.minimum(np.arange(-(-count // LANES) * LANES), count - 1)
-        canvas = np.tile(np.where(lost, 0, pixels).astype(np.float32), (len(lanes), 1, 1))
+        canvas = np.broadcast_to(np.where(lost, 0, pixels), (count, height, width))[lanes].astype(np.float32, order="C")
         chance = rng.random((*canvas.shape, 2), np.float32)
         parameters = np.zeros((*canvas.shape, 3 * self.wiring.mixtures), np.float32)
         table, lost = self.layers.copy(), np.array(lost, order="C")
         sizes = table["cell"] * RING * (width >> table["scale"])
         table["start"] = np.cumsum(sizes) - sizes
-        needed = kernel.needed(table, self.taps, lost if lost_only else np.ones((height, width), bool))
+        needed = kernel.needed(table, self.taps, np.ascontiguousarray(lost | (True if wanted is None else wanted)))
 
         def run(first: int) -> None:
             group = slice(first, first + LANES)
             inputs = np.ascontiguousarray(condition[lanes[group]], np.float32), chance[group], lost, needed
             network = table, self.taps, self.weights, np.zeros(sizes.sum(), np.float32)
-            kernel.run(
-                *network, *inputs, self.wiring.levels, float(temperature), canvas[group], parameters[group]
-            )
+            kernel.run(*network, *inputs, self.wiring.levels, float(temperature), canvas[group], parameters[group])
 
         list(in_parallel(run, range(0, count, LANES)))
         return Drawn(canvas[:count], parameters[:count], self.wiring.levels)

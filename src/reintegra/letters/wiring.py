@@ -58,9 +58,7 @@ def layers(wiring: Wiring) -> dict[str, Layer]:
     net = {IMAGE: Layer(IMAGE, 2, 0, False), CONDITION: Layer(CONDITION, wiring.condition, 0, True)}
     filters, side = wiring.filters, [Link(CONDITION)] if wiring.condition else []
 
-    def add(
-        scale: int, vertical: bool, *links: Link, residual: str | None = None, width: int = filters
-    ) -> str:
+    def add(scale: int, vertical: bool, *links: Link, residual: str | None = None, width: int = filters) -> str:
         name = f"{'v' if vertical else 'h'}{len(net)}"
         net[name] = Layer(name, width, scale, vertical, links, residual)
         return name
@@ -72,9 +70,7 @@ def layers(wiring: Wiring) -> dict[str, Layer]:
         scale, vertical = net[source].scale, net[source].vertical
         extra = [Link(other, activation="concat-elu") for other in others]
         inner = add(scale, vertical, causal(source, activation="concat-elu"), *extra)
-        return add(
-            scale, vertical, causal(inner, activation="concat-elu", dropout=True), *side, residual=source
-        )
+        return add(scale, vertical, causal(inner, activation="concat-elu", dropout=True), *side, residual=source)
 
     def rescaled(scale: int, *streams: str) -> list[str]:
         return [add(scale, net[stream].vertical, causal(stream)) for stream in streams]

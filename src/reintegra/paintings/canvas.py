@@ -29,9 +29,7 @@ class Patched:
             if part != patch.box:
                 first, strip = np.count_nonzero(patch.region[: rows.start]), patch.region[rows]
                 across = np.nonzero(strip)[1]
-                samples = samples[first : first + len(across)][
-                    (across >= columns.start) & (across < columns.stop)
-                ]
+                samples = samples[first : first + len(across)][(across >= columns.start) & (across < columns.stop)]
             window[part.within(box)][patch.region[rows, columns]] = samples
         return window
 
@@ -45,7 +43,7 @@ class Patched:
         left, top, right, bottom = self._boxes
         for index in np.flatnonzero(
             (left < box.right) & (right > box.left) & (top < box.bottom) & (bottom > box.top)
-        ):
+        ).tolist():
             yield self.patches[index], self.patches[index].box & box
 
 

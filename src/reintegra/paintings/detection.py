@@ -77,17 +77,13 @@ def _sample(picture: Picture, point: list[int]) -> tuple[np.ndarray, np.ndarray]
     window = spot.grown(SAMPLE_RADIUS) & picture.box
     lab = _lab(_rgb(picture, window))
     colours = lab.reshape(-1, 3)
-    colours = colours[
-        np.linalg.norm(colours - lab[spot.within(window)][0], axis=1) < 10
-    ]  # not the paint beside it
+    colours = colours[np.linalg.norm(colours - lab[spot.within(window)][0], axis=1) < 10]  # not the paint beside it
     # Across a picture, lighting changes one material's lightness more than its hue.
     return colours.mean(0), np.linalg.inv(np.cov(colours.T, bias=True) + np.diag([2.2, 0.9, 1.1]) ** 2)
 
 
 def _resembles(rgb: np.ndarray, mean: np.ndarray, precision: np.ndarray, spread: float) -> np.ndarray:
     offset = _lab(rgb) - mean
-    near = (np.einsum("yxi,yxi->yx", offset @ precision.astype(np.float32), offset) < spread**2).view(
-        np.uint8
-    )
+    near = (np.einsum("yxi,yxi->yx", offset @ precision.astype(np.float32), offset) < spread**2).view(np.uint8)
     # Drop the slivers where two paints blend through this colour, and take in the rim that the blur left out.
     return cv2.dilate(cv2.medianBlur(near, 5), np.ones((3, 3), np.uint8)).view(bool)

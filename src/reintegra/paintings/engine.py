@@ -34,13 +34,9 @@ class Filler:
     def job_for(self, loss: Loss) -> Job:
         """A job that fills one whole loss and no other."""
         margin = 12 if self.style == "neutral" else 32 + min(loss.box.shape)
-        return Job(
-            loss.box, partial(loss.region, self.mask), loss.box.grown(margin) & self.mask.box, loss.seed
-        )
+        return Job(loss.box, partial(loss.region, self.mask), loss.box.grown(margin) & self.mask.box, loss.seed)
 
-    def run(
-        self, jobs: Sequence[Job], earlier: Sequence[Patch] = (), progress: Progress | None = None
-    ) -> Patched:
+    def run(self, jobs: Sequence[Job], earlier: Sequence[Patch] = (), progress: Progress | None = None) -> Patched:
         canvas, done, total = Patched(self.picture.pixels, earlier), 0, sum(job.window.area for job in jobs)
         for turn in sorted({job.round for job in jobs}):
             patches = list(canvas.patches)
@@ -62,9 +58,7 @@ class Filler:
             message = "%s: a loss is too large for full resolution; its texture is enlarged %d times"
             logging.getLogger(__name__).warning(message, self.picture.name, 2**halvings)
         bands = [self._read(canvas, job, region, band, halvings) for band in job.window.bands(2**halvings)]
-        values, lost, target, source = (
-            bands[0] if len(bands) == 1 else map(np.concatenate, zip(*bands, strict=True))
-        )
+        values, lost, target, source = bands[0] if len(bands) == 1 else map(np.concatenate, zip(*bands, strict=True))
         del bands
         if lost.all():
             raise ReintegraError(f"{self.picture.name}: has no usable pixels round the loss at {job.box[:2]}")
@@ -88,9 +82,7 @@ class Filler:
         filled = _picked(STYLES[self.style](window), job, region, halvings) * np.float32(unit)
         return Patch(job.box, region, self.picture.to_samples(filled.clip(min(low, 0), max(high, unit))))
 
-    def _read(
-        self, canvas: Patched, job: Job, region: np.ndarray, band: Box, halvings: int
-    ) -> list[np.ndarray]:
+    def _read(self, canvas: Patched, job: Job, region: np.ndarray, band: Box, halvings: int) -> list[np.ndarray]:
         """A band of a job's window: its values, and which are lost, to be filled, and fit to copy."""
         with np.errstate(invalid="ignore", over="ignore"):
             values = self.picture.to_values(canvas.read(band))

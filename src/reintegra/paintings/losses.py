@@ -53,9 +53,7 @@ def plan(mask: Mask, seed: int) -> tuple[list[Loss], list[Job]]:
     """The losses, top first, and the jobs that fill them. Losses near each other share a job."""
     cells = mask.cells()
     depths = CELL * (depth_of(mask.cells(wholly=True)) + 1)
-    _, groups, stats, _ = cv2.connectedComponentsWithStats(
-        cv2.dilate(cells.view(np.uint8), np.ones((2, 2), np.uint8))
-    )
+    _, groups, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(cells.view(np.uint8), np.ones((2, 2), np.uint8)))
 
     def region(group: int, box: Box) -> np.ndarray:
         block = _cells_of(box)
@@ -76,10 +74,8 @@ def plan(mask: Mask, seed: int) -> tuple[list[Loss], list[Job]]:
                 inside = _cells_of(part).slices
                 depth = int(depths[inside][groups[inside] == group].max())
                 row, column = (tile.top - box.top) // side, (tile.left - box.left) // side
-                window = part.grown(20 + 3 * depth // 2) & mask.box
-                jobs.append(
-                    Job(part, partial(region, group, part), window, group_seed, 2 * (row % 2) + column % 2)
-                )
+                window = part.grown(20 + 2 * depth) & mask.box
+                jobs.append(Job(part, partial(region, group, part), window, group_seed, 2 * (row % 2) + column % 2))
     return sorted(losses, key=lambda loss: (loss.y, loss.x)), sorted(jobs, key=lambda job: job.box.top)
 
 

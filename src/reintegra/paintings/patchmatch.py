@@ -6,9 +6,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from reintegra.compiled import compiled
+from reintegra.compiled import compiled, intrinsic
 
 PATCH = 8
 FEATURES = 4  # bytes to a pixel, so that a patch's row is one 32-byte vector
@@ -45,24 +44,25 @@ def _next(state: Any) -> Any:
 
 
 @compiled(inline=True)
-def _below(bits: Any, limit: int) -> int:
+def _below(bits: Any, limit: int) -> Any:
     """A number from 0 to `limit` - 1, from the low 24 of `bits`."""
     return np.int64(bits & np.uint64(0xFFFFFF)) * limit >> 24
 
 
 @compiled()
 def search(
-    target: np.ndarray, source: np.ndarray, toll: np.ndarray, usable: np.ndarray,
+    features: np.ndarray, toll: np.ndarray, usable: np.ndarray,
     rows: np.ndarray, columns: np.ndarray, active: np.ndarray, offsets: np.ndarray,
     sweeps: int, radius: int, guesses: int, seed: int,
 ) -> None:  # fmt: skip
-    """Improve in place the (rows, columns, 2) `offsets` from each `active` target patch to its source.
+    """Improve in place the (rows, columns, 2) `offsets` from each `active` patch to its source.
 
-    A source patch costs its distance times its `toll`. `usable` lists the flat indices of those allowed.
+    A source patch costs its distance times its `toll`, which is 0 if it is not allowed.
+    `usable` lists the flat indices of those allowed.
     Each sweep tries the neighbours' offsets, `guesses` from anywhere, and steps of up to `radius`.
     """
     height, width = toll.shape
-    first, second, state = target.ravel(), source.ravel(), np.uint64(seed)
+    flat, state = features.ravel(), np.uint64(seed)
     for sweep in range(sweeps):
         for i in range(len(rows) - 1, -1, -1) if sweep & 1 else range(0, len(rows), 1):
             for j in range(len(columns) - 1, -1, -1) if sweep & 1 else range(0, len(columns), 1):
@@ -88,7 +88,7 @@ def search(
                     trial += 1
                     if 0 <= v < height and 0 <= u < width and toll[v, u] > 0 and (v != best_y or u != best_x):
                         at, there = (y * width + x) * FEATURES, (v * width + u) * FEATURES
-                        cost = toll[v, u] * (_distance(first, at, second, there, width * FEATURES) + 64)
+                        cost = toll[v, u] * (_distance(flat, at, flat, there, width * FEATURES) + 64)
                         if trial > 5:  # a new offset must earn the seam that it makes
                             cost *= 1.1
                         if cost < best:
@@ -98,26 +98,25 @@ def search(
 
 @compiled()
 def vote(
-    values: np.ndarray, rows: np.ndarray, columns: np.ndarray, active: np.ndarray, offsets: np.ndarray,
+    values: np.ndarray, rows: np.ndarray, columns: np.ndarray, trust: np.ndarray, offsets: np.ndarray,
     window: np.ndarray, top: int, left: int, result: np.ndarray,
 ) -> None:  # fmt: skip
-    """Write to `result`, which starts at (top, left), the mean of the patches that cover each pixel."""
+    """Write to `result`, which starts at (top, left), the weighted mean of the patches over each pixel."""
     channels, unsigned = values.shape[2], np.uint64
     total, weight = np.zeros(result.size, np.float32), np.zeros(result.shape[:2], np.float32)
     flat, spread, run = values.ravel(), np.repeat(window.ravel(), channels), PATCH * channels
     for i in range(len(rows)):
         for j in range(len(columns)):
-            if active[i, j]:
+            share = trust[i, j]
+            if share > 0:
                 for dy in range(PATCH):
                     y, x = rows[i] + dy, columns[j]
                     at = unsigned(((y - top) * result.shape[1] + x - left) * channels)
-                    there = unsigned(
-                        ((y + offsets[i, j, 0]) * values.shape[1] + x + offsets[i, j, 1]) * channels
-                    )
+                    there = unsigned(((y + offsets[i, j, 0]) * values.shape[1] + x + offsets[i, j, 1]) * channels)
                     for k in range(unsigned(run)):
-                        total[at + k] += spread[unsigned(dy * run) + k] * flat[there + k]
+                        total[at + k] += share * spread[unsigned(dy * run) + k] * flat[there + k]
                     for dx in range(PATCH):
-                        weight[y - top, unsigned(x - left + dx)] += window[dy, dx]
+                        weight[y - top, unsigned(x - left + dx)] += share * window[dy, dx]
     for y in range(result.shape[0]):
         for x in range(result.shape[1]):
             if weight[y, x] > 0:

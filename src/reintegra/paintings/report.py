@@ -34,23 +34,16 @@ def render_report(result: "Restoration") -> str:
         x, y = (loss.box.left + loss.box.right) // 2, (loss.box.top + loss.box.bottom) // 2
         if max(loss.box.shape) > CLOSE_UP:  # too large to show whole, so show where it meets the paint
             x, y = loss.x, loss.y
-        left, top = np.clip(
-            [x - width // 2, y - height // 2], 0, [whole.width - width, whole.height - height]
-        )
+        left, top = np.clip([x - width // 2, y - height // 2], 0, [whole.width - width, whole.height - height])
         box = Box.sized(left, top, width, height)
         pair = "".join(
             f'<img alt="{name}" src="{_address(picture.to_srgb(picture.pixels.read(box)))}">'
             for name, picture in (("Before", before), ("After", after))
         )
-        close_ups.append(
-            f"<figure>{pair}<figcaption>Loss {loss.id}, {loss.area:,} pixels</figcaption></figure>"
-        )
+        close_ups.append(f"<figure>{pair}<figcaption>Loss {loss.id}, {loss.area:,} pixels</figcaption></figure>")
 
     facts = {
-        **{
-            role.capitalize(): f"{each['name']} (SHA-256 {each['sha256']})"
-            for role, each in record["inputs"].items()
-        },
+        **{role.capitalize(): f"{each['name']} (SHA-256 {each['sha256']})" for role, each in record["inputs"].items()},
         "Size": f"{whole.width:,} x {whole.height:,} pixels",
         "Invented": f"{record['invented_pixels']:,} pixels ({record['invented_pixels'] / whole.area:.2%})",
         "Losses": f"{len(result.losses):,}",
@@ -64,9 +57,7 @@ def render_report(result: "Restoration") -> str:
         before=_address(old),
         after=_address(new),
         map=_address(tinted(faded, lost)),
-        facts="".join(
-            f"<tr><th>{name}</th><td>{html.escape(str(value))}</td></tr>" for name, value in facts.items()
-        ),
+        facts="".join(f"<tr><th>{name}</th><td>{html.escape(str(value))}</td></tr>" for name, value in facts.items()),
         close_ups="\n".join(close_ups),
     )
 

@@ -59,9 +59,7 @@ class Restoration:
             "format": "reintegra-record",
             "version": RECORD_VERSION,
             "software": f"Reintegra {reintegra.__version__}",
-            "inputs": {
-                role: _described(path) for role, path in self._inputs.items() if path and path.is_file()
-            },
+            "inputs": {role: _described(path) for role, path in self._inputs.items() if path and path.is_file()},
             "model": {"name": filler.model.name, "sha256": filler.model.sha256},
             "style": filler.style,
             **self.settings,
@@ -137,7 +135,7 @@ class Restoration:
         return {
             "image": filler.picture.path,
             "mask": filler.mask.path,
-            "source": filler.source and filler.source.path,
+            "source": filler.source.path if filler.source else None,
         }
 
     def _layer(self) -> Picture:
@@ -157,24 +155,18 @@ class Restoration:
             fills = [picture.to_values(each.filled.read(patch.box)[patch.region]) for each in (self, *others)]
             spread = np.std(fills, 0)[:, : picture.colours].mean(1, keepdims=True)
             patches.append(Patch(patch.box, patch.region, (spread * 8 * 255).clip(0, 255).astype(np.uint8)))
-        return Picture(
-            Patched(Blank(picture.box, 1, np.dtype(np.uint8)), patches), Metadata(space="grey"), flat=True
-        )
+        return Picture(Patched(Blank(picture.box, 1, np.dtype(np.uint8)), patches), Metadata(space="grey"), flat=True)
 
     def _annotations(self, source: str) -> dict[str, Any]:
         return {
             "@context": "http://www.w3.org/ns/anno.jsonld",
             "id": f"{source}#losses",
             "type": "AnnotationPage",
-            "items": [
-                annotation(loss.id, loss.region(self.filler.mask), loss.box, source) for loss in self.losses
-            ],
+            "items": [annotation(loss.id, loss.region(self.filler.mask), loss.box, source) for loss in self.losses],
         }
 
 
-def restore(
-    filler: Filler, seed: int, settings: dict[str, Any], progress: Progress | None = None
-) -> Restoration:
+def restore(filler: Filler, seed: int, settings: dict[str, Any], progress: Progress | None = None) -> Restoration:
     check_number("seed", seed, 0, 2**63)
     losses, jobs = plan(filler.mask, int(seed))
     if filler.style == "neutral":  # one tone for each loss, however far it runs
@@ -204,13 +196,9 @@ def output_paths(
     }
     endings = (endings if record else {}) | ({"report": "report.html"} if report else {})
     if variants > 1:
-        endings |= {
-            f"variant {number}": f"variant-{number}{path.suffix}" for number in range(2, variants + 1)
-        }
+        endings |= {f"variant {number}": f"variant-{number}{path.suffix}" for number in range(2, variants + 1)}
         endings["disagreement"] = "disagreement.png"
-    paths = {"image": path} | {
-        role: path.with_name(f"{path.name}.{ending}") for role, ending in endings.items()
-    }
+    paths = {"image": path} | {role: path.with_name(f"{path.name}.{ending}") for role, ending in endings.items()}
     for each in paths.values():
         check_writable(each, inputs=inputs, force=force)
     return paths

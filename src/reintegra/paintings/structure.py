@@ -54,9 +54,7 @@ def _in_steps(values: np.ndarray, lost: np.ndarray, depth: np.ndarray, model: Mo
     return predict(stepped, rest, model)
 
 
-def _run(
-    prefilled: np.ndarray, lost: np.ndarray, model: Model, wanted: np.ndarray | None = None
-) -> np.ndarray:
+def _run(prefilled: np.ndarray, lost: np.ndarray, model: Model, wanted: np.ndarray | None = None) -> np.ndarray:
     wanted, lost = lost if wanted is None else wanted, lost.copy()
     whole, result = Box.of(lost.shape), prefilled.copy()
     counts = [-(-extent // TILE) for extent in whole.shape]

@@ -52,20 +52,17 @@ def tratteggio(window: Window) -> np.ndarray:
         paint = tone[..., None] + 0.3 * rng.standard_normal((*size, window.colours))
         shape = np.sqrt(np.sin(np.pi * across) * np.minimum(1, 3 * np.sin(np.pi * along)))
         hatching += shape[..., None] * paint[lane, number.astype(int)]
+    hatching -= cv2.blur(hatching, (int(4 * stroke) | 1,) * 2).reshape(base.shape)  # neighbours cancel out
     room = np.minimum(base, 1 - base).clip(0)  # no stroke may clip, or the average would shift
     filled = guide.copy()
-    filled[box.slices][..., : window.colours] += hatching.clip(-2, 2) * np.minimum(
-        0.45 * room, 0.02 + 0.15 * room
-    )
+    filled[box.slices][..., : window.colours] += hatching.clip(-2, 2) * np.minimum(0.45 * room, 0.02 + 0.15 * room)
     return filled
 
 
 def neutral(window: Window) -> np.ndarray:
     """The median of the paint around the loss."""
     around = widened(window.target, 12) & ~window.lost
-    return np.broadcast_to(
-        np.median(window.values[around if around.any() else ~window.lost], 0), window.values.shape
-    )
+    return np.broadcast_to(np.median(window.values[around if around.any() else ~window.lost], 0), window.values.shape)
 
 
 STYLES: dict[str, Callable[[Window], np.ndarray]] = {

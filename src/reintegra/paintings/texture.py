@@ -5,10 +5,9 @@ So each pixel also carries its grain, the strength of the detail around it (afte
 Grain takes part in the match, and after each vote the detail is raised to the grain that was voted for.
 """
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from reintegra.images import Box
 from reintegra.paintings import patchmatch
@@ -16,221 +15,158 @@ from reintegra.paintings.membrane import double, half, membrane
 from reintegra.paintings.patchmatch import PATCH
 from reintegra.paintings.structure import depth_of, widened
 
-T = dict(
-    depth=16,
-    stride=3,
-    grain=2.0,
-    pull=0.7,
-    pull_sigma=4.0,
-    blur0=1.5,
-    power=2.0,
-    last_power=4.0,
-    passes=3,
-    last=1,
-    gain=2.0,
-    toll=0.1,
-    sweeps=2,
-    gsize=5,
-    sharp=1.0,
-)
-FEWEST_SOURCES = 64
+FEWEST_SOURCES = 64  # patches; a scale with fewer is not used
+GUIDANCE = 0.9  # how far broad colour is drawn back to the network's after each vote
+RESTRAINT = 0.7  # the most by which bold shapes that the network did not foresee are toned down
+REPEAT_TOLL = 0.4  # the extra cost of a source for each time that it has been copied already
+BOLD = 0.35  # what counts as bold, as a share of the window's contrast
+FINAL_GRAIN = 1.15  # matched patches are a little smoother than the paint that they stand in for
 
 
-@dataclass
-class Level:
-    guide: np.ndarray  # (H, W, C)
-    target: np.ndarray  # (H, W) bool: the pixels to synthesise
-    source: np.ndarray  # (H, W) bool: the pixels that may be copied
-
-    def __post_init__(self) -> None:
-        self.usable = _whole_patches(self.source)
-
-    def halved(self) -> "Level":
-        shares = (half(mask.astype(np.float32)) for mask in (self.target, self.source))
-        return Level(
-            half(self.guide).reshape(-(-len(self.guide) // 2), -1, self.guide.shape[2]),
-            next(shares) > 0,
-            next(shares) > 0.6,
-        )
-
-
-@dataclass
-class Field:
-    """Where each patch of a grid over the target is copied from."""
-
-    rows: np.ndarray
-    columns: np.ndarray
-    active: np.ndarray
-    offsets: np.ndarray
-
-    @classmethod
-    def over(cls, target: np.ndarray, coarser: "Field | None") -> "Field":
-        box = Box.sized(*cv2.boundingRect(target.view(np.uint8)))
-        rows, columns = (
-            np.unique(np.arange(start - PATCH + 2, stop, T["stride"]).clip(0, extent - PATCH))
-            for start, stop, extent in (
-                (box.top, box.bottom, target.shape[0]),
-                (box.left, box.right, target.shape[1]),
-            )
-        )
-        active = np.ascontiguousarray(~_whole_patches(~target)[np.ix_(rows, columns)])
-        if coarser is None:
-            return cls(rows, columns, active, np.zeros((*active.shape, 2), np.int64))
-        parents = (
-            np.searchsorted(old, new / 2 - PATCH / 4 - T["stride"] / 2).clip(0, len(old) - 1)
-            for old, new in ((coarser.rows, rows), (coarser.columns, columns))
-        )
-        return cls(rows, columns, active, np.ascontiguousarray(2 * coarser.offsets[np.ix_(*parents)]))
-
-    @property
-    def grid(self) -> tuple[np.ndarray, ...]:
-        return self.rows, self.columns, self.active, self.offsets
-
-    @property
-    def box(self) -> Box:
-        return Box(
-            *map(int, (self.columns[0], self.rows[0], self.columns[-1] + PATCH, self.rows[-1] + PATCH))
-        )
-
-
-def synthesise(
-    guide: np.ndarray, target: np.ndarray, source: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
+def synthesise(guide: np.ndarray, target: np.ndarray, source: np.ndarray, rng: Generator) -> np.ndarray:
     """Texture the `target` pixels of (H, W, C) `guide`. Where no whole patch of `source` is in reach, keep it."""
-    levels = [Level(guide, target, source)]
-    if not levels[0].usable.any():
+    scales = [(guide, target, _whole_patches(source))]
+    if not scales[0][2].any():
         return guide
     depth = float(depth_of(target).max())
-    while (
-        depth > T["depth"] * 2 ** (len(levels) - 1)
-        and (smaller := levels[-1].halved()).usable.sum() >= FEWEST_SOURCES
-    ):
-        levels.append(smaller)
-    field, image = None, None
-    for level in reversed(levels):
-        field, image = _refine(level, field, image, rng, finest=level is levels[0])
-    assert image is not None
-    return image
+    while depth > PATCH * 2 ** (len(scales) - 1):  # until a patch spans the loss
+        shares = [half(mask.astype(np.float32)) for mask in (target, source)]
+        target, source = shares[0] > 0, shares[1] > 0.6
+        if np.count_nonzero(usable := _whole_patches(source)) < FEWEST_SOURCES:
+            break
+        scales.append((half(scales[-1][0]).reshape(*target.shape, -1), target, usable))
+
+    breadth, level = 1.2, None
+    while scales:
+        coarser, level = level, Level(*scales.pop(), stride=2 if scales else 3, breadth=breadth)
+        if coarser is None:
+            level.begin(rng)
+        else:
+            level.inherit(coarser)
+        for _ in range(4 if coarser is None else 3 if scales else 1):
+            level.improve(rng, max(level.target.shape) // 2 if coarser is None else PATCH)
+        breadth *= 2
+    assert level is not None
+    return level.finish()
 
 
-def _refine(
-    level: Level,
-    coarser: Field | None,
-    previous: np.ndarray | None,
-    rng: np.random.Generator,
-    *,
-    finest: bool,
-) -> tuple[Field, np.ndarray]:
-    guide, field = level.guide, Field.over(level.target, coarser)
-    box, channels = field.box.slices, guide.shape[2]
-    target, usable = level.target[box], np.flatnonzero(level.usable)
-    if len(usable) > 2**24:
-        usable = usable[:: len(usable) // 2**24 + 1].copy()
-    _, grain = _detail(guide)
-    if coarser is None:
-        grain = membrane(grain[..., None], ~widened(level.target, 2) | level.usable)[..., 0]
-    state = cv2.merge([guide, grain])  # (H, W, C + 1)
-    centre, spread = (each.ravel() for each in cv2.meanStdDev(_luminance(guide)))
-    scale = 36 / (float(spread[0]) + 1e-6)
-    mix = np.zeros((4, channels + 2), np.float32)
-    for channel in range(channels):
-        mix[channel % 3 if channel < 3 and channels >= 3 else slice(3), channel] = scale
-    mix[:3, -1] = 128 - mix[:3, :channels] @ guide[::4, ::4].mean((0, 1))
-    mix[3, channels] = scale * T["grain"]
+class Level:
+    """One scale of the synthesis: a grid of patches over the target, and where each is copied from.
 
-    def features(values: np.ndarray) -> np.ndarray:
-        return cv2.convertScaleAbs(np.maximum(cv2.transform(values, mix), 0))
+    Features broader than `breadth` pixels are the network's to decide, and finer ones the patches'.
+    """
 
-    known = features(state)
-    toll = level.usable.astype(np.float32)
-    radius = max(level.target.shape) // 4 if coarser is None else 4
+    def __init__(self, guide: np.ndarray, target: np.ndarray, usable: np.ndarray, stride: int, breadth: float) -> None:
+        self.guide, self.target, self.usable, self.stride = guide, target, usable, stride
+        self.breadth, self.channels = max(breadth, 1.5), guide.shape[2]
+        self.state = cv2.merge([guide, _detail(guide)[1]])  # (H, W, C + 1): colours, then grain
+        self.toll, self.sources = usable.astype(np.float32), np.flatnonzero(usable)
 
-    def search(image: np.ndarray, sweeps: int, radius: int, guesses: int) -> None:
-        patchmatch.search(
-            image, image, toll, usable, *field.grid, sweeps, radius, guesses, int(rng.integers(2**62))
+        lost = Box.sized(*cv2.boundingRect(target.view(np.uint8)))
+        self.rows = np.unique(np.arange(lost.top - PATCH + 2, lost.bottom, stride).clip(0, len(target) - PATCH))
+        self.columns = np.unique(np.arange(lost.left - PATCH + 2, lost.right, stride).clip(0, target.shape[1] - PATCH))
+        self.box = Box(*map(int, (self.columns[0], self.rows[0], self.columns[-1] + PATCH, self.rows[-1] + PATCH)))
+        self.inside = np.ascontiguousarray(target[self.box.slices])
+        on_grid = np.ix_(self.rows - self.box.top, self.columns - self.box.left)
+        depth = cv2.blur(np.minimum(depth_of(self.inside), 30), (PATCH, PATCH), anchor=(0, 0))[on_grid]
+        self.active = np.ascontiguousarray(depth > 0.5 / PATCH**2)
+        self.trust = self.active * np.float32(1.15) ** -depth  # patches near the rim lead, so that edges run inwards
+        self.offsets = np.zeros((*self.active.shape, 2), np.int64)
+
+        # Patches are compared as bytes: three of colour, stretched to the window's contrast, and one of grain.
+        moments = [cv2.meanStdDev(plane) for plane in cv2.split(np.ascontiguousarray(guide[::2, ::2]))]
+        means, spreads = np.reshape(moments, (-1, 2)).T
+        self.contrast = float(spreads.mean()) + 1e-6
+        self.mix = np.zeros((4, self.channels + 2), np.float32)
+        for channel in range(self.channels):
+            self.mix[channel if channel < 3 <= self.channels else slice(3), channel] = 36 / self.contrast
+        self.mix[:3, -1] = 128 - self.mix[:3, : self.channels] @ means
+        self.mix[3, self.channels] = 72 / self.contrast
+        self.features = self._features(self.state)
+
+    def begin(self, rng: Generator) -> None:
+        """The guide is a blur, so match it with blurred sources, and expect the grain of its surroundings."""
+        sound = ~widened(self.target, 1)
+        self.state[..., -1:] = membrane(self.state[..., -1:].copy(), sound)
+        self.features = self._features(self.state)
+        self._search(cv2.GaussianBlur(self.features, (0, 0), 1), rng, max(self.target.shape) // 2, sweeps=4, guesses=4)
+
+    def inherit(self, coarser: "Level") -> None:
+        rows, columns = (
+            np.searchsorted(old, new / 2 - PATCH / 4 - coarser.stride / 2).clip(0, len(old) - 1)
+            for old, new in ((coarser.rows, self.rows), (coarser.columns, self.columns))
         )
+        self.offsets[:] = 2 * coarser.offsets[rows][:, columns]
 
-    def paint(power: float, last: bool) -> None:
-        voted = state[box].copy()
-        patchmatch.vote(state, *field.grid, _window(power), field.box.top, field.box.left, voted)
-        colours, wanted = np.ascontiguousarray(voted[..., :channels]), voted[..., channels]
+    def improve(self, rng: Generator, radius: int) -> None:
+        cv2.copyTo(self._vote(sharpness=1, grain=1), self.inside.view(np.uint8), self.state[self.box.slices])
+        self.features[self.box.slices] = self._features(self.state[self.box.slices])
+        self._charge_for_repeats()
+        self._search(self.features, rng, radius, sweeps=2, guesses=1)
+
+    def finish(self) -> np.ndarray:
+        voted, guide = self._vote(sharpness=2, grain=FINAL_GRAIN), self.guide[self.box.slices]
+        colours = np.ascontiguousarray(voted[..., :-1])
+        shapes = _blur(colours - guide, 1.2)
+        boldness = _blur(_channel_mean(shapes * shapes), self.breadth) / (BOLD * self.contrast) ** 2
+        colours -= shapes * (RESTRAINT * boldness / (1 + boldness))
+        colours += membrane(guide - colours, ~self.inside)  # meet the rim exactly, as Poisson editing does
+        filled = self.guide.copy()
+        cv2.copyTo(colours, self.inside.view(np.uint8), filled[self.box.slices])
+        return filled
+
+    def _vote(self, sharpness: int, grain: float) -> np.ndarray:
+        """What the patches make of their box, (h, w, C + 1). A greater `sharpness` blends them less."""
+        y, x = self._sources()
+        within = (y >= 0) & (y < self.usable.shape[0]) & (x >= 0) & (x < self.usable.shape[1])
+        trust = self.trust * (within & self.usable[y * within, x * within])  # an inherited offset may not be usable
+        taper = np.sin((np.arange(PATCH, dtype=np.float32) + 0.5) * np.pi / PATCH) ** sharpness
+        voted, grid = self.state[self.box.slices].copy(), (self.rows, self.columns, trust, self.offsets)
+        patchmatch.vote(self.state, *grid, np.outer(taper, taper), self.box.top, self.box.left, voted)
+
+        *planes, wanted = cv2.split(voted)
+        colours = cv2.merge(planes).reshape(*wanted.shape, -1)
         detail, got = _detail(colours)
-        colours += detail * (np.clip(wanted / (got + 1e-9), 1, T["gain"]) - 1)[..., None]
-        colours += np.float32(T["pull"]) * _blur(
-            guide[box] - colours, T["pull_sigma"] * (2 ** getattr(level, "n", 0))
-        )
-        if last:
-            colours += membrane(guide[box] - colours, ~target)
-        voted[..., :channels] = colours
-        np.copyto(state[box], voted, where=target[..., None])
-        known[box] = features(state[box])
+        colours += detail * (np.clip(grain * wanted / (got + 1e-9), 1, 2) - 1)[..., None]
+        colours += GUIDANCE * _blur(self.guide[self.box.slices] - colours, self.breadth)
+        return cv2.merge([colours, wanted])
 
-    if coarser is None:  # the guide is a blur, so compare it with blurred sources
-        search(cv2.GaussianBlur(known, (0, 0), T["blur0"]), 4, radius, 4)
-        level.n = 0
-    else:
-        level.n = coarser.n + 1
-        _repair(field, level)
-        search_fix = True
-    field.n = level.n
-    passes = T["last"] if finest and coarser else T["passes"]
-    for index in range(passes):
-        paint(T["power"], False)
-        if T["toll"]:
-            toll[:] = level.usable * (1 + T["toll"] * _usage(field, toll.shape))
-        search(known, T["sweeps"], radius, 1)
-    if finest:
-        paint(T["last_power"], True)
-    return field, state[..., :channels]
+    def _features(self, values: np.ndarray) -> np.ndarray:
+        return cv2.convertScaleAbs(np.maximum(cv2.transform(values, self.mix), 0))
 
+    def _search(self, features: np.ndarray, rng: Generator, radius: int, *, sweeps: int, guesses: int) -> None:
+        grid = self.rows, self.columns, self.active, self.offsets
+        patchmatch.search(features, self.toll, self.sources, *grid, sweeps, radius, guesses, int(rng.integers(2**62)))
 
-def _repair(field: Field, level: Level) -> None:
-    """Move each offset that no longer points at a usable patch to the nearest one that is."""
-    places = np.stack(np.meshgrid(field.rows, field.columns, indexing="ij"), -1)
-    y, x = np.moveaxis((places + field.offsets).clip(0, np.subtract(level.usable.shape, 1)), -1, 0)
-    _, nearest = cv2.distanceTransformWithLabels(
-        (~level.usable).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    field.offsets[:] = (
-        np.stack(np.divmod(np.flatnonzero(level.usable)[nearest[y, x] - 1], level.usable.shape[1]), -1)
-        - places
-    )
+    def _sources(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.rows[:, None] + self.offsets[..., 0], self.columns + self.offsets[..., 1]
 
-
-def _usage(field: Field, shape: tuple[int, ...]) -> np.ndarray:
-    """How many times over each part of the source has been copied, beyond the first."""
-    i, j = np.nonzero(field.active)
-    y, x = field.rows[i] + field.offsets[i, j, 0], field.columns[j] + field.offsets[i, j, 1]
-    small = -(-shape[0] // 4), -(-shape[1] // 4)
-    counts = np.bincount(y // 4 * small[1] + x // 4, minlength=small[0] * small[1]).reshape(small)
-    copies = cv2.blur(counts.astype(np.float32), (3, 3)) * (T["stride"] / 4) ** 2
-    return cv2.resize(np.maximum(copies - 1, 0), shape[::-1])
+    def _charge_for_repeats(self) -> None:
+        height, width = (-(-extent // 4) for extent in self.toll.shape)
+        y, x = (each[self.active] // 4 for each in self._sources())
+        counts = np.bincount(np.ravel_multi_index((y, x), (height, width), "clip"), minlength=height * width)
+        copies = cv2.blur(counts.reshape(height, width).astype(np.float32), (3, 3)) * (self.stride / 4) ** 2
+        self.toll = self.usable * cv2.resize(1 + REPEAT_TOLL * np.maximum(copies - 1, 0), self.toll.shape[::-1])
 
 
 def _whole_patches(mask: np.ndarray) -> np.ndarray:
     """Whether the patch with its top left corner at each pixel lies wholly in `mask`."""
     square = np.ones((PATCH, PATCH), np.uint8)
-    return cv2.erode(
-        mask.view(np.uint8), square, anchor=(0, 0), borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
-    ).view(bool)
-
-
-def _window(power: float) -> np.ndarray:
-    taper = np.sin((np.arange(PATCH) + 0.5) * np.pi / PATCH) ** power
-    return np.outer(taper, taper).astype(np.float32)
+    return cv2.erode(mask.view(np.uint8), square, None, (0, 0), 1, cv2.BORDER_CONSTANT, (0,)).view(bool)
 
 
 def _blur(values: np.ndarray, sigma: float) -> np.ndarray:
-    if sigma > 2.5 and min(values.shape[:2]) > 1:
+    """A Gaussian blur, (H, W, C); wide ones are done at a smaller size."""
+    if sigma > 2.5:
         return double(_blur(half(values), sigma / 2), values.shape)
-    return cv2.GaussianBlur(values, (0, 0), sigma).reshape(*values.shape[:2], -1)
+    return cv2.GaussianBlur(values, (2 * round(2 * sigma) + 1,) * 2, sigma).reshape(*values.shape[:2], -1)
 
 
-def _luminance(values: np.ndarray) -> np.ndarray:
+def _channel_mean(values: np.ndarray) -> np.ndarray:
     return cv2.transform(values, np.full((1, values.shape[2]), 1 / values.shape[2], np.float32))
 
 
 def _detail(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The finest band of (H, W, C) `values`, and its local strength, (H, W)."""
-    detail = values - cv2.GaussianBlur(values, (5, 5), T["sharp"]).reshape(values.shape)
-    return detail, cv2.blur(_luminance(np.abs(detail)), (T["gsize"],) * 2)
+    detail = values - _blur(values, 1)
+    return detail, cv2.blur(_channel_mean(np.abs(detail)), (5, 5))

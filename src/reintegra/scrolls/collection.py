@@ -53,9 +53,7 @@ class Collection:
         return [write_page(hands, np.random.default_rng(seed)) for seed in range(count)]
 
     def outline(self, split: Split) -> Outline:
-        return Outline(
-            self.folder / "outlines" / ("P976-Fg004.png" if split == "measure" else "P976-Fg001.png")
-        )
+        return Outline(self.folder / "outlines" / ("P976-Fg004.png" if split == "measure" else "P976-Fg001.png"))
 
     def bible(self) -> str:
         return "\n".join(row["text"] for row in self._table("wlc_verses"))

@@ -29,9 +29,7 @@ def loose_frame(surviving: Box, line: np.ndarray, rng: Generator) -> Box:
     return Box(*(round(side) for side in (centre - half, top, centre + half, bottom)))
 
 
-def broken_letter(
-    page: Page, index: int, outline: Outline, rng: Generator
-) -> tuple[np.ndarray, np.ndarray] | None:
+def broken_letter(page: Page, index: int, outline: Outline, rng: Generator) -> tuple[np.ndarray, np.ndarray] | None:
     """The network's input, and the truth: what survives, with this letter's ink alone in the loss.
 
     None if the draw left nothing to read.
@@ -49,11 +47,9 @@ def broken_letter(
     if not surviving[box.slices].any():
         return None
     ink, own, lost = ink[box.slices], own[box.slices], lost[box.slices]
-    given = (line[0] - box.top, line[1] - box.top) + rng.normal(0, 1.2, 2)
+    given = line - box.top + rng.normal(0, 1.2, 2)
     seen = wear(ink, rng, BODY) if rng.random() < 0.7 else ink
-    planes = frame(
-        seen, lost, given if rng.random() < 0.3 else None, 1 if stretched else box.width / box.height
-    )
+    planes = frame(seen, lost, given if rng.random() < 0.3 else None, 1 if stretched else box.width / box.height)
     contrast = rng.uniform(1, 2.5)  # small crops are enlarged, and would otherwise always look soft
     planes[0] = np.clip((planes[0] - 0.5) * contrast + 0.5, 0, 1)
     return planes, np.where(planes[1] > 0, np.clip(2 * resized(own) - 0.5, 0, 1), planes[0])
@@ -67,9 +63,9 @@ def _distorted(page: Page, index: int, rng: Generator) -> tuple[np.ndarray, np.n
     affine = np.array([[scale[0], rng.normal(0, 0.11)], [rng.normal(0, 0.07), scale[1]]], np.float32)
     source = cv2.transform(GRID, np.c_[affine, [(left + right) / 2, (top + bottom) / 2]])
     source += smooth_noise(CANVAS.shape, 13, rng, 2) * np.float32(rng.uniform(0, 1.1))
-    ink = cv2.remap(page.ink, source, None, cv2.INTER_LINEAR) * np.float32(1 / 255)
+    ink: np.ndarray = cv2.remap(page.ink, source, None, cv2.INTER_LINEAR) * np.float32(1 / 255)
     mine = cv2.remap(page.owner, source, None, cv2.INTER_NEAREST, borderValue=-1) == index
-    own = ink * mine
+    own: np.ndarray = ink * mine
     if rng.random() < 0.3:  # a broader pen
         nib = np.ones(rng.integers(1, (4, 3)), np.uint8)
         ink, own = cv2.dilate(ink, nib), cv2.dilate(own, nib)
@@ -97,12 +93,12 @@ def _damage(whole: Box, outline: Outline, rng: Generator) -> np.ndarray:
 def _frame(whole: Box, surviving: Box, line: np.ndarray, rng: Generator) -> tuple[Box, bool]:
     """The crop, and whether it was stretched to a square before we got it."""
     kind = rng.random()
-    if kind < 0.33:
+    if kind < 0.42:
         return loose_frame(surviving, line, rng), rng.random() < 0.1
-    if kind < 0.53:  # by eye, round where the letter must have been
+    if kind < 0.58:  # by eye, round where the letter must have been
         margins = (BODY * rng.uniform(0, 0.5, 4)).round().astype(int)
         return Box(*(whole + margins * (-1, -1, 1, 1)).tolist()), rng.random() < 0.25
-    if kind < 0.6:  # padded to a square
+    if kind < 0.63:  # padded to a square
         side = max(whole.shape) + int(rng.integers(0, 9))
         return Box.sized(
             whole.left - (side - whole.width) // 2, whole.top - (side - whole.height) // 2, side, side

@@ -71,15 +71,11 @@ class Hand:
         font = self.font if rng.random() < 0.7 else self.fonts[rng.integers(len(self.fonts))]
         depth = font[label]
         stretch = np.exp(rng.normal(0, 0.09, 2)) * (self.width, 1)
-        affine = np.array(
-            [[1 / stretch[0], self.slant + rng.normal(0, 0.07)], [rng.normal(0, 0.09), 1 / stretch[1]]]
-        )
+        affine = np.array([[1 / stretch[0], self.slant + rng.normal(0, 0.07)], [rng.normal(0, 0.09), 1 / stretch[1]]])
         source = (self.grid @ affine.T).astype(np.float32)
         rows = source[..., 1]  # ascenders and descenders vary more than bodies do
-        rows += np.minimum(rows, 0) * rng.uniform(-0.2, 0.6) + np.maximum(rows - BODY, 0) * rng.uniform(
-            -0.3, 0.6
-        )
-        source += smooth_noise(CELL, 14, rng, 2) * rng.uniform(0.5, 1.5) + np.float32([CELL[1] / 2, TOP])
+        rows += np.minimum(rows, 0) * rng.uniform(-0.2, 0.6) + np.maximum(rows - BODY, 0) * rng.uniform(-0.3, 0.6)
+        source += smooth_noise(CELL, 14, rng, 2) * rng.uniform(0.5, 1.5) + np.array([CELL[1] / 2, TOP])
         depth = cv2.remap(depth, source, None, cv2.INTER_LINEAR, borderValue=-9)
         half_stroke = 2 * float(depth[depth > 0].mean())
         swell = max(0.8 * (self.pen - half_stroke), -0.45 * half_stroke) - 0.3 * (self.nib.size - 1)
@@ -109,7 +105,5 @@ def write_page(fonts: list[np.ndarray], rng: Generator, size: int = 384) -> Page
             labels.append(label)
             boxes.append((left + x, top + y, left + x + width, top + y + height))
             lines.append((line, line + BODY))
-            pen -= (
-                np.ptp(columns) + hand.gap + rng.normal(0, 1.3) + (rng.random() < 0.22) * rng.uniform(5, 18)
-            )
+            pen -= np.ptp(columns) + hand.gap + rng.normal(0, 1.3) + (rng.random() < 0.22) * rng.uniform(5, 18)
     return Page((ink * 255).astype(np.uint8), owner, np.array(labels), np.array(boxes), np.array(lines))

@@ -29,14 +29,10 @@ class Outline:
         window = self.lost[y : y + WINDOW, x : x + WINDOW] * np.uint8(255)
         return cv2.resize(window, (size, size), interpolation=cv2.INTER_AREA) > 127
 
-    def tear(
-        self, rng: Generator, shape: tuple[int, ...], through: np.ndarray, letter_size: float
-    ) -> np.ndarray:
+    def tear(self, rng: Generator, shape: tuple[int, ...], through: np.ndarray, letter_size: float) -> np.ndarray:
         """A mask whose edge passes through the point (x, y), in any direction."""
         point = self.points[rng.integers(len(self.points))]
         affine = cv2.getRotationMatrix2D(through.tolist(), rng.uniform(0, 360), WINDOW / letter_size)
         affine[:, 2] += point - through
         flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-        return (
-            cv2.warpAffine(self.lost, affine, shape[1::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0
-        )
+        return cv2.warpAffine(self.lost, affine, shape[1::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0

@@ -112,9 +112,7 @@ class Run:
         progress.step += 1
         progress.recent.append({name: loss.item() for name, loss in losses.items()})
         kept = min(recipe.polyak, progress.step / (progress.step + 9))  # early on, forget the random start
-        pairs = zip(
-            self.averaged.state_dict().values(), self.course.network.state_dict().values(), strict=True
-        )
+        pairs = zip(self.averaged.state_dict().values(), self.course.network.state_dict().values(), strict=True)
         for average, current in pairs:
             if average.is_floating_point():
                 average.lerp_(current, 1 - kept)

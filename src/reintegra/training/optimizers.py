@@ -37,9 +37,7 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     matrix = matrix / (matrix.norm() + 1e-12)
     for _ in range(4):
         gram = matrix @ matrix.T
-        matrix = torch.addmm(
-            matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445
-        )
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
     return matrix
 
 
@@ -53,7 +51,8 @@ def adam_for_gans(module: nn.Module, rate: float) -> list[torch.optim.Optimizer]
 
 def muon(module: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
     """Muon for the weight matrices; Adam for biases, norms, and layers with very few inputs or outputs."""
-    matrices, rest = [], []
+    matrices: list[Tensor] = []
+    rest: list[Tensor] = []
     for weight in module.parameters():
         is_matrix = weight.ndim > 1 and min(weight.flatten(1).shape) >= 12
         (matrices if is_matrix else rest).append(weight)

@@ -63,12 +63,10 @@ RECIPES: dict[str, Recipe] = {
     "pce-centre": _pce("centre-overlap", 256),
     "pce-random": _pce("random", 256),
     "pce-extrapolation": _pce("extrapolation", 256),
-    "pce-warm-up": PaintingsRecipe(
-        architecture="pce", task="centre-or-damage", batch=6, rate=1.5e-3, polyak=0.98
-    ),
+    "pce-warm-up": PaintingsRecipe(architecture="pce", task="centre-or-damage", batch=6, rate=1.5e-3, polyak=0.98),
     "detector": DetectorRecipe(batch=12, rate=5e-3, minutes=12),
     "spotter": SpotterRecipe(batch=8, rate=6e-3, polyak=0.95, minutes=4),
-    "letters": LettersRecipe(batch=96, rate=3e-3, polyak=0.995, check_every=400),
+    "letters": LettersRecipe(batch=128, rate=3e-3, polyak=0.995, check_every=400),
     **{f"pixelcnn-{variant}": _pixelcnn(variant) for variant in VARIANTS},
     **{f"pixelcnn-{variant}-small": _small_pixelcnn(variant) for variant in VARIANTS},
 }

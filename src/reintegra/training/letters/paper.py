@@ -103,11 +103,9 @@ class PaperCourse(Course):
         bits = []
         for network, pixels, orientation in zip(self.network, *batch, strict=True):
             condition = (
-                torch.eye(ORIENTATIONS)
-                .to(pixels)[orientation, :, None, None]
-                .expand(len(pixels), -1, SIZE, SIZE)
+                torch.eye(ORIENTATIONS).to(pixels)[orientation, :, None, None].expand(len(pixels), -1, SIZE, SIZE)
             )
-            bits.append(-network.log_likelihood(pixels, condition).mean() / math.log(2))  # type: ignore[operator]
+            bits.append(-network.log_likelihood(pixels, condition).mean() / math.log(2))
         return {"bits/dim": torch.stack(bits).mean(), "loss": torch.stack(bits).sum()}
 
     def sheet(self, *batch: Tensor) -> np.ndarray:
@@ -116,7 +114,5 @@ class PaperCourse(Course):
             self.config, {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
         )
         lost, rng = np.tile(np.arange(SIZE)[:, None] >= SIZE // 2, SIZE), np.random.default_rng(0)
-        columns = [
-            np.vstack([ink, model.complete(ink, lost, 1, rng)[0][0]]) for ink in self.validation[::7][:24]
-        ]
+        columns = [np.vstack([ink, model.complete(ink, lost, 1, rng)[0][0]]) for ink in self.validation[::7][:24]]
         return (255 - 255 * np.hstack(columns)).astype(np.uint8)

@@ -25,13 +25,9 @@ class PixelCNN(nn.Module):
             outputs = layer.width * (2 if layer.residual else 1)
             for index, link in enumerate(layer.links):
                 inputs = self.layers[link.source].width * (2 if link.activation == "concat-elu" else 1)
-                kernel = torch.randn(
-                    outputs, inputs, *(last - first + 1 for first, last in (link.rows, link.columns))
-                )
+                kernel = torch.randn(outputs, inputs, *(last - first + 1 for first, last in (link.rows, link.columns)))
                 gain = 0.3 if layer.residual or link.activation == "elu" else 1
-                self.kernels[f"{layer.name}_{index}"] = (
-                    kernel * gain / (len(layer.links) * kernel[0].numel()) ** 0.5
-                )
+                self.kernels[f"{layer.name}_{index}"] = kernel * gain / (len(layer.links) * kernel[0].numel()) ** 0.5
             if layer.links:
                 self.biases[layer.name] = torch.zeros(outputs)
         with torch.no_grad():  # components start apart and fairly sharp
@@ -53,9 +49,7 @@ class PixelCNN(nn.Module):
                     activated[key] = ACTIVATIONS[link.activation](values[link.source])
                 term = self._convolve(layer, index, link, activated[key])
                 total = term if total is None else total + term
-            values[layer.name] = (
-                values[layer.residual] + functional.glu(total, 1) if layer.residual else total
-            )  # type: ignore
+            values[layer.name] = values[layer.residual] + functional.glu(total, 1) if layer.residual else total  # type: ignore
         assert total is not None
         return total.permute(0, 2, 3, 1)
 
@@ -68,9 +62,7 @@ class PixelCNN(nn.Module):
             large = functional.conv_transpose2d(x, kernel.transpose(0, 1).flip(2, 3), bias, stride=2)
             return large[..., bottom : bottom + 2 * height, right : right + 2 * width]
         # Padding both sides in the convolution and trimming after it spares a copy.
-        return functional.conv2d(x, kernel, bias, 2**step, (-top, -left))[
-            ..., : height >> step, : width >> step
-        ]
+        return functional.conv2d(x, kernel, bias, 2**step, (-top, -left))[..., : height >> step, : width >> step]
 
     def log_likelihood(self, pixels: Tensor, condition: Tensor | None = None) -> Tensor:
         """(B, H, W), in nats."""

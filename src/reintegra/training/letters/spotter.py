@@ -82,8 +82,8 @@ def _example(page: Page, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     affine = cv2.getRotationMatrix2D(tuple(middle), rng.normal(0, 3), np.exp(rng.normal(0, 0.12)))
     affine[:, 2] += PATCH / 2 - middle
     ink = cv2.warpAffine(page.ink, affine, (PATCH, PATCH)).astype(np.float32) / 255
-    owner = cv2.warpAffine(page.owner, affine, (PATCH, PATCH), flags=cv2.INTER_NEAREST, borderValue=-1)
-    owner = owner[STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE]
+    owner: np.ndarray = cv2.warpAffine(page.owner, affine, (PATCH, PATCH), flags=cv2.INTER_NEAREST, borderValue=-1)
+    owner = owner[STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE].astype(int)
     centres = centres @ affine[:, :2].T + affine[:, 2]
     cells = np.stack(np.meshgrid(*[np.arange(STRIDE / 2, PATCH, STRIDE)] * 2))  # (2, h, w): x and y
     present = np.unique(owner[owner >= 0])

@@ -64,9 +64,7 @@ class PaintingsCourse(Course):
         while len(examples) < recipe.batch:
             side = int(np.clip(size * rng.uniform(0.8, 2.6), size, SHORT_SIDE)) if recipe.zoom else SHORT_SIDE
             crop = random_crop(self.pictures(rng), side, size, rng)
-            truth = (
-                np.ascontiguousarray(varied(crop, rng) if recipe.vary else crop[..., :3], np.float32) / 255
-            )
+            truth = np.ascontiguousarray(varied(crop, rng) if recipe.vary else crop[..., :3], np.float32) / 255
             drawn, unknown = MASKS[recipe.task](size, rng), (crop[..., 3:] < 255).any(2)
             # In the paper's centre task the overlap is seen by the network and scored as well.
             lost, scored = (

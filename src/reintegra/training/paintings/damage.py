@@ -52,9 +52,9 @@ def rectangle(size: int, rng: Generator) -> np.ndarray:
 
 
 def edge(size: int, rng: Generator) -> np.ndarray:
-    ragged = np.arange(size)[:, None] / size + 0.07 * fractal_noise(
-        (size, size), size / 3, rng
-    ) < rng.uniform(0.08, 0.28)
+    ragged = np.arange(size)[:, None] / size + 0.07 * fractal_noise((size, size), size / 3, rng) < rng.uniform(
+        0.08, 0.28
+    )
     return np.rot90(ragged, int(rng.integers(4)))
 
 

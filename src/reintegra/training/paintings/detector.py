@@ -28,9 +28,7 @@ SHAPE = (SIZE, SIZE)
 class Detector(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.fine = nn.Sequential(
-            nn.Conv2d(3, 24, 4, 2, padding=1), nn.BatchNorm2d(24), nn.ReLU(), Residual(24)
-        )
+        self.fine = nn.Sequential(nn.Conv2d(3, 24, 4, 2, padding=1), nn.BatchNorm2d(24), nn.ReLU(), Residual(24))
         self.middle = nn.Sequential(conv_norm(24, 48, stride=2), Residual(48))
         self.coarse = nn.Sequential(conv_norm(48, 64, stride=2), Residual(64), Residual(64, 2))
         self.up_middle, self.up_fine = Up(64, 48), Up(48, 24)
@@ -92,9 +90,7 @@ class DetectorCourse(Course):
             if self.marks and rng.random() < 0.8:
                 marks[:] = cut_marks(self.marks[rng.integers(len(self.marks))], SIZE, rng)
             else:
-                marks[:] = cv2.resize(
-                    scratches(2 * SIZE, rng).astype(np.float32), SHAPE, interpolation=cv2.INTER_AREA
-                )
+                marks[:] = cv2.resize(scratches(2 * SIZE, rng).astype(np.float32), SHAPE, interpolation=cv2.INTER_AREA)
             image = lay_marks(image, marks, rng)
         if rng.random() < 0.12:
             image = np.dstack([image.mean(2)] * 3)

@@ -46,10 +46,7 @@ def from_intact_parts(picture: Picture, mask: Mask) -> Pictures:
     bands = []
     for band in picture.box.bands(2**halvings):
         intact = ~mask.read(band)[..., None]
-        part = (
-            np.dstack([picture.to_srgb(picture.pixels.read(band)), np.full(band.shape, 255, np.uint8)])
-            * intact
-        )
+        part = np.dstack([picture.to_srgb(picture.pixels.read(band)), np.full(band.shape, 255, np.uint8)]) * intact
         for _ in range(halvings):
             part = half(part)
         bands.append(part)
@@ -91,11 +88,7 @@ def _with_shapes(crop: np.ndarray, rng: Generator) -> np.ndarray:
     canvas = texture + crop.mean((0, 1), np.float32)
     y, x = np.ogrid[:size, :size]
     for _ in range(rng.integers(1, 6)):
-        angle = (
-            rng.uniform(0, 2 * np.pi)
-            if rng.random() < 0.6
-            else rng.integers(4) * np.pi / 2 + rng.normal(0, 0.04)
-        )
+        angle = rng.uniform(0, 2 * np.pi) if rng.random() < 0.6 else rng.integers(4) * np.pi / 2 + rng.normal(0, 0.04)
         radius = size * np.exp(rng.uniform(-0.7, 4))
         row, column = size * rng.uniform(0.15, 0.85, 2) + radius * np.array([np.sin(angle), np.cos(angle)])
         across = np.hypot(y - row, x - column).astype(np.float32) - np.float32(radius)
