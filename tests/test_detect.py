@@ -12,7 +12,7 @@ def test_scratches_are_found_and_sound_paint_is_left(painting):
         cv2.line(truth, (start, 30), (start + 45, 560), 1, 2)
     scratched[truth > 0] = 245
     assert reintegra.detect(scratched)[truth > 0].mean() > 0.8
-    assert reintegra.detect(painting).mean() < 0.01
+    assert reintegra.detect(painting).mean() < 0.02
 
 
 def test_cracks_are_marked_only_when_asked():

@@ -92,6 +92,16 @@ def test_an_edge_continues_through_a_loss(style):
     assert rmse(reintegra.fill(image, lost, style=style).image, image, lost) < 25
 
 
+@pytest.mark.parametrize("style", ["imitative", "smooth"])
+def test_the_rim_left_by_a_tight_mask_does_not_bleed_in(detail, hole, style):
+    detail //= 2
+    flaked = detail.copy()
+    flaked[19:45, 29:63] = 255
+    filled = reintegra.fill(flaked, hole, style=style).image
+    assert abs(filled[hole].mean() - detail[hole].mean()) < 10
+    assert np.array_equal(filled[~hole], flaked[~hole])
+
+
 def test_texture_comes_only_from_the_source():
     image = np.full((120, 160), 128, np.uint8)
     image[:, 80:] = np.random.default_rng(0).integers(68, 188, (120, 80))

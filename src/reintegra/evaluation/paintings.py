@@ -8,6 +8,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image, ImageOps
 
 from reintegra.errors import ReintegraError
 from reintegra.evaluation.peers import find_method
@@ -32,9 +33,8 @@ def rgb(path: Path) -> np.ndarray:
 
 
 def _square(path: Path, size: int) -> np.ndarray:
-    image = open_picture(path).preview(short_side=size)
-    top, left = ((extent - size) // 2 for extent in image.shape[:2])
-    return np.ascontiguousarray(image[top : top + size, left : left + size])
+    """The middle of the picture, scaled bilinearly as in the paper."""
+    return np.asarray(ImageOps.fit(Image.fromarray(rgb(path)), (size, size), Image.Resampling.BILINEAR))
 
 
 def paper_task(folder: Path, task: str, size: int, methods: Sequence[str], model: ModelLike, with_dino: bool) -> Rows:

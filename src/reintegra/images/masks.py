@@ -118,7 +118,7 @@ def _rule(drawn: Picture) -> Callable[[np.ndarray], np.ndarray]:
             Box(0, middle, drawn.box.width, middle).grown(2**19 // drawn.box.width + 1) & drawn.box
         )
         tones = brightness(samples)[where(samples)] if where else brightness(samples)
-        return 2 * np.count_nonzero((tones > 0.15 * lightest) & (tones < 0.85 * lightest)) > tones.size
+        return 2 * int(np.sum((tones > 0.15 * lightest) & (tones < 0.85 * lightest))) > tones.size
 
     if drawn.has_alpha:
         clearest, most_opaque = extremes(lambda samples: samples[..., drawn.colours])

@@ -13,6 +13,7 @@ class Patch:
     box: Box
     region: np.ndarray  # (H, W) bool: the pixels that it replaces
     samples: np.ndarray  # (N, C): their values, row by row
+    rim: int = 0  # how many pixels too tight the mask seemed here
 
 
 class Patched:

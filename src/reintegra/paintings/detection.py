@@ -12,7 +12,7 @@ from reintegra.threads import in_parallel
 
 KINDS = ("losses", "scratches", "cracks")
 TILE, CONTEXT = 512, 48
-BROAD = 4  # losses are also sought at this reduction, at which the network can see across large ones
+SHORTEST_CRACK = 20  # pixels
 SAMPLE_RADIUS = 7
 
 
@@ -42,9 +42,8 @@ def detect(
         window = tile.grown(CONTEXT) & picture.box
         rgb = _rgb(picture, window)
         found = (_logits(rgb, network)[sought] > level).any(0) if sought else np.zeros(window.shape, bool)
-        if KINDS.index("losses") in sought and min(window.shape) >= 16 * BROAD:
-            small = cv2.resize(rgb, None, fx=1 / BROAD, fy=1 / BROAD, interpolation=cv2.INTER_AREA)
-            found |= cv2.resize(_logits(small, network)[0], window.shape[::-1]) > level + 2
+        if "cracks" in kinds:
+            found |= _dark_lines(rgb, 0.2 * threshold)
         for mean, precision in samples:
             found |= _resembles(rgb, mean, precision, 4 - level / 2)
         return found[tile.within(window)]
@@ -63,6 +62,22 @@ def _logits(rgb: np.ndarray, network: Model) -> np.ndarray:
     height, width = rgb.shape[:2]
     planes = np.pad(rgb.transpose(2, 0, 1), ((0, 0), (0, -height % 8), (0, -width % 8)), "symmetric")
     return network.run("detect", planes[None])[0][0, :, :height, :width]
+
+
+def _dark_lines(rgb: np.ndarray, contrast: float) -> np.ndarray:
+    """Long, thin valleys. The network knows a crack by its pattern, and misses the faintest and the widest."""
+    tone = np.log(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) + np.float32(0.05))
+    sunken = cv2.morphologyEx(tone, cv2.MORPH_BLACKHAT, np.ones((11, 11), np.uint8))  # zero beside a mere edge
+    valleys = np.zeros(tone.shape, bool)
+    for sigma in (0.6, 1, 2):
+        smooth = cv2.GaussianBlur(tone, (0, 0), sigma)
+        xx, yy, xy = (cv2.Sobel(smooth, cv2.CV_32F, *order, scale=sigma**2 / 4) for order in ((2, 0), (0, 2), (1, 1)))
+        mean, spread = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
+        depth = mean + spread - np.abs(mean - spread)  # curved across, and level along
+        valleys |= (depth > max(contrast / 8, 5 * float(np.median(np.abs(depth))))) & (sunken > depth)
+    _, lines, stats, _ = cv2.connectedComponentsWithStats(valleys.view(np.uint8))
+    long = stats[:, 2:4].max(1) >= SHORTEST_CRACK
+    return valleys & long[np.asarray(lines, np.int32)]
 
 
 def _lab(rgb: np.ndarray) -> np.ndarray:

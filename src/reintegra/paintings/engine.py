@@ -14,6 +14,8 @@ from reintegra.models import Model
 from reintegra.paintings.canvas import Patch, Patched
 from reintegra.paintings.losses import Job, Loss
 from reintegra.paintings.membrane import half, halve
+from reintegra.paintings.rim import stained_rim
+from reintegra.paintings.structure import widened
 from reintegra.paintings.styles import STYLES, Window
 from reintegra.threads import in_parallel
 
@@ -68,6 +70,9 @@ class Filler:
             unit = 1
         else:
             values /= unit
+        if rim := stained_rim(values, lost, target):  # filled with the loss, but left as it is in the result
+            lost, target = widened(lost, rim), widened(target, rim)
+            values[lost], source = 0, source & ~lost
         rng = np.random.default_rng([job.seed, job.box.left, job.box.top])
         window = Window(
             values,
@@ -80,7 +85,7 @@ class Filler:
             self.picture.colours,
         )
         filled = _picked(STYLES[self.style](window), job, region, halvings) * np.float32(unit)
-        return Patch(job.box, region, self.picture.to_samples(filled.clip(min(low, 0), max(high, unit))))
+        return Patch(job.box, region, self.picture.to_samples(filled.clip(min(low, 0), max(high, unit))), rim)
 
     def _read(self, canvas: Patched, job: Job, region: np.ndarray, band: Box, halvings: int) -> list[np.ndarray]:
         """A band of a job's window: its values, and which are lost, to be filled, and fit to copy."""

@@ -34,12 +34,16 @@ def predict(values: np.ndarray, lost: np.ndarray, model: Model) -> np.ndarray:
     if not lost.any():
         return values
     depth = depth_of(lost)
-    if depth.max() <= REACH:
+    deepest, can_shrink = depth.max(), lost.size - np.count_nonzero(lost) >= 4 * LEAST_KNOWN
+    if deepest <= REACH / 2 or (deepest <= REACH and not can_shrink):
         return _run(membrane(values, ~lost), lost, model)
-    if lost.size - np.count_nonzero(lost) < 4 * LEAST_KNOWN:
+    if not can_shrink:
         return _in_steps(values, lost, depth, model)
     small, known = halve(values, ~lost)
     enlarged = double(predict(small, known == 0, model), values.shape, cv2.INTER_CUBIC)
+    if deepest <= REACH:  # both scales can see across it: this one is sharper, the other sees more
+        fine = _run(membrane(values, ~lost), lost, model)
+        return fine + (enlarged - fine) * np.minimum(depth / REACH, 0.5)[..., None]
     joined = enlarged + membrane(values - enlarged, ~lost)  # no step at the rim
     narrow = lost & ~widened(depth > REACH, 2 * REACH)
     return _run(joined, narrow, model)

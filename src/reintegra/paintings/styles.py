@@ -49,13 +49,13 @@ def tratteggio(window: Window) -> np.ndarray:
         number, along = np.divmod(y / length[lane] + start[lane], 1)
         size = (len(length), int(number.max()) + 1)
         tone = (-1.0) ** np.arange(len(length))[:, None] * rng.uniform(0.4, 1.2, size)
-        paint = tone[..., None] + 0.3 * rng.standard_normal((*size, window.colours))
+        paint = tone[..., None] + 0.4 * rng.standard_normal((*size, window.colours))
         shape = np.sqrt(np.sin(np.pi * across) * np.minimum(1, 3 * np.sin(np.pi * along)))
         hatching += shape[..., None] * paint[lane, number.astype(int)]
     hatching -= cv2.blur(hatching, (int(4 * stroke) | 1,) * 2).reshape(base.shape)  # neighbours cancel out
     room = np.minimum(base, 1 - base).clip(0)  # no stroke may clip, or the average would shift
     filled = guide.copy()
-    filled[box.slices][..., : window.colours] += hatching.clip(-2, 2) * np.minimum(0.45 * room, 0.02 + 0.15 * room)
+    filled[box.slices][..., : window.colours] += hatching.clip(-2, 2) * np.minimum(0.45 * room, 0.02 + 0.1 * room)
     return filled
 
 

@@ -17,9 +17,9 @@ from reintegra.paintings.structure import depth_of, widened
 
 FEWEST_SOURCES = 64  # patches; a scale with fewer is not used
 GUIDANCE = 0.9  # how far broad colour is drawn back to the network's after each vote
-RESTRAINT = 0.7  # the most by which bold shapes that the network did not foresee are toned down
+RESTRAINT = 0.8  # the most by which bold shapes that the network did not foresee are toned down
 REPEAT_TOLL = 0.4  # the extra cost of a source for each time that it has been copied already
-BOLD = 0.35  # what counts as bold, as a share of the window's contrast
+BOLD = 0.3  # what counts as bold, as a share of the window's contrast
 FINAL_GRAIN = 1.15  # matched patches are a little smoother than the paint that they stand in for
 
 
@@ -107,7 +107,7 @@ class Level:
     def finish(self) -> np.ndarray:
         voted, guide = self._vote(sharpness=2, grain=FINAL_GRAIN), self.guide[self.box.slices]
         colours = np.ascontiguousarray(voted[..., :-1])
-        shapes = _blur(colours - guide, 1.2)
+        shapes = _blur(colours - guide, max(1.2, self.breadth / 5))
         boldness = _blur(_channel_mean(shapes * shapes), self.breadth) / (BOLD * self.contrast) ** 2
         colours -= shapes * (RESTRAINT * boldness / (1 + boldness))
         colours += membrane(guide - colours, ~self.inside)  # meet the rim exactly, as Poisson editing does

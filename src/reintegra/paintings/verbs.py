@@ -17,7 +17,7 @@ from reintegra.paintings.restoration import Restoration, restore
 from reintegra.paintings.styles import STYLES
 
 STROKE_MILLIMETRES = 0.4
-STROKE_PIXELS = 3.0
+STROKE_PIXELS = 2.0
 LARGEST_EXTENSION = 250_000_000  # new pixels
 Amount = int | str
 log = logging.getLogger(__name__)
@@ -56,7 +56,12 @@ def fill(
     if allowed is not None and not (allowed.bits & ~lost.bits).any():
         raise ReintegraError(f"{allowed.name}: allows no intact pixel as a source of texture")
     filler = _filler(picture, lost, style, model, stroke, allowed)
-    return restore(filler, seed, {"verb": "fill", "invert_mask": invert_mask, "grow": int(grow)}, progress)
+    result = restore(filler, seed, {"verb": "fill", "invert_mask": invert_mask, "grow": int(grow)}, progress)
+    if sum(len(patch.samples) for patch in result.filled.patches if patch.rim) > area / 2:
+        log.warning(
+            "%s: seems to leave a rim of damage round the losses; --grow %d would cover more", lost.name, grow + 1
+        )
+    return result
 
 
 def extend(
