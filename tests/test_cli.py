@@ -105,4 +105,5 @@ def test_evaluate_letters(cli, tmp_path, letter):
     tables = json.loads(cli("evaluate", "letters", "set.npz", "--json").stdout)
     figures = {row["figure"]: row["value"] for row in tables["completions"]}
     assert tables["readings"][0]["top-3"] == 1
-    assert figures["PSNR of the mean"] > figures["PSNR, loss left blank"]
+    error = reintegra.complete(whole, letter[1]).mean - whole.astype(float)
+    assert figures["PSNR of the mean"] == pytest.approx(10 * np.log10(255**2 / np.square(error).mean()))

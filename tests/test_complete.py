@@ -72,11 +72,11 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_every_form_of_crop_reads_alike(letter, form):
-    image = form(letter[0])
+    image = form(reintegra.complete(*letter, samples=0).mean)  # so that no black ground is resized into the skin
     lost = cv2.resize(letter[1].view(np.uint8), image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0
     completion = reintegra.complete(image, lost, samples=2)
     assert np.abs(probabilities(completion) - probabilities(reintegra.complete(*letter))).max() < 0.2
-    drawn = completion.samples[0].image.astype(float)
+    drawn = np.atleast_3d(completion.samples[0].image)[..., 0].astype(float)
     assert abs(np.median(drawn[lost]) - np.median(drawn[~lost])) < 0.2 * np.ptp(drawn)  # mostly blank, as around it
 
 

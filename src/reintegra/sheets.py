@@ -28,6 +28,6 @@ def lay_out(rows: Sequence[Sequence[Cell]], title: str = "") -> np.ndarray:
     return np.asarray(sheet)
 
 
-def tinted(picture: np.ndarray, amount: np.ndarray, colour: tuple[int, int, int] = ADDED) -> np.ndarray:
+def tinted(picture: np.ndarray, amount: np.ndarray, colour: np.ndarray | tuple[int, int, int] = ADDED) -> np.ndarray:
     """Blend 8-bit RGB towards `colour` by an (H, W) amount, 0 to 1."""
     return (picture + amount[..., None] * (np.array(colour, np.float32) - picture)).round().astype(np.uint8)

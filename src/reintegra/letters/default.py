@@ -2,6 +2,7 @@
 
 from functools import cached_property, lru_cache
 
+import cv2
 import numpy as np
 
 from reintegra.letters.language import Language
@@ -12,8 +13,7 @@ from reintegra.models import Model
 from reintegra.threads import in_parallel
 
 MANNER = 12  # normal variables
-MANNER_SPREAD = 0.8  # below 1, letters keep to their usual forms
-SPARE = 5  # sketches of each letter beyond those needed
+SKETCHES, FEWEST_SKETCHES = 28, 6  # in all, and for each letter
 TEMPERATURE = 0.5  # below 1, strokes have cleaner edges
 
 
@@ -44,27 +44,32 @@ class Reader:
     def draw(self, planes: np.ndarray, letters: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A completion as each of `letters`, (N, H, W).
 
-        Each letter is sketched in more manners than are needed, and the most legible sketches are inked in.
+        Each letter is sketched in several manners. The legible sketches are kept, and the decoder draws the
+        edges of their strokes.
         """
-        pixels, lost = quantised(np, planes[0], self.wiring.levels), planes[1] > 0
-        if not len(letters):
-            return np.empty((0, *lost.shape), np.float32)
-        tried = np.sort(np.r_[letters, np.repeat(np.unique(letters), SPARE)])
-        manners = MANNER_SPREAD * rng.standard_normal((len(tried), MANNER))
+        lost = planes[1] > 0
+        if not len(letters) or not lost.any():
+            return np.repeat(planes[:1], len(letters), 0)
+        kinds, counts = np.unique(letters, return_counts=True)
+        tried = np.repeat(kinds, np.maximum(counts * SKETCHES // len(letters), FEWEST_SKETCHES))
+        manners = rng.standard_normal((len(tried), MANNER))
 
-        def attempt(part: slice) -> tuple[np.ndarray, np.ndarray]:
+        def attempt(part: slice) -> tuple[np.ndarray, ...]:
             sketches, conditions = self.sketch(planes, tried[part], manners[part])
             whole = np.repeat(planes[None], len(sketches), 0)
-            whole[:, 0], whole[:, 1] = np.where(lost, sketches > 0.5, planes[0]), 0
-            return self.read(whole)[0][np.arange(len(whole)), tried[part]], conditions
+            whole[:, 0], whole[:, 1] = [_as_strokes(sketch, planes[0], lost) for sketch in sketches], 0
+            return self.read(whole)[0][np.arange(len(whole)), tried[part]], whole[:, 0], conditions
 
-        parts = [slice(start, start + 10) for start in range(0, len(tried), 10)]
-        legibility, conditions = map(np.concatenate, zip(*in_parallel(attempt, parts), strict=True))
-        best = {
-            letter: iter(sorted(np.flatnonzero(tried == letter), key=lambda i: -legibility[i])) for letter in letters
-        }
-        chosen = conditions[[next(best[letter]) for letter in letters]]
-        drawn = self.sampler.sample(pixels, lost, chosen, rng, temperature=TEMPERATURE, wanted=lost)
+        parts = [slice(start, start + 8) for start in range(0, len(tried), 8)]
+        legibility, strokes, conditions = map(np.concatenate, zip(*in_parallel(attempt, parts), strict=True))
+        chosen = np.empty(len(letters), int)
+        for letter, count in zip(kinds, counts, strict=True):
+            ranked = sorted(np.flatnonzero(tried == letter), key=lambda index: -legibility[index])
+            kept = [index for index in ranked if legibility[index] >= 0.85 * legibility[ranked[0]]]
+            chosen[letters == letter] = np.resize(kept, count)
+        strokes = strokes[chosen]
+        pixels, edges = quantised(np, strokes, self.wiring.levels), lost & (np.abs(strokes - 0.5) < 0.3)
+        drawn = self.sampler.sample(pixels, edges, conditions[chosen], rng, temperature=TEMPERATURE, wanted=edges.any(0))
         return np.where(lost, drawn.pixels / 2 + 0.5, planes[0])
 
     def score(self, inks: np.ndarray, lost: np.ndarray, conditions: np.ndarray) -> np.ndarray:
@@ -73,6 +78,13 @@ class Reader:
         return self.sampler.sample(pixels, nothing, conditions, np.random.default_rng(0), wanted=lost).log_likelihood(
             lost
         )
+
+
+def _as_strokes(sketch: np.ndarray, ink: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    """Gather a sketch's ink onto its ridges, keeping the amount. Cut at one half, a faint stroke would vanish."""
+    ridges = 2 * sketch - cv2.GaussianBlur(sketch, (0, 0), 2.5)
+    level = np.quantile(ridges[lost], 1 - sketch[lost].mean())
+    return np.where(lost, np.clip(2.5 * (ridges - max(level, 0.25)) + 0.5, 0, 1), ink)
 
 
 reader_for = lru_cache(maxsize=4)(Reader)

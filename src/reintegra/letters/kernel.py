@@ -172,7 +172,7 @@ def run(
     levels: int, temperature: float, pixels: np.ndarray, parameters: np.ndarray,
 ) -> None:  # fmt: skip
     """Fill in the lost `pixels` of LANES samples, and every wanted pixel's `parameters`."""
-    height, width = lost.shape
+    height, width = lost.shape[1:]
     total = np.empty(2 * layers["blocks"].max() * TILE, np.float32)
     for y in range(height):
         for x in range(width):
@@ -197,7 +197,7 @@ def run(
                 if need[-1, y, x]:
                     for c in range(parameters.shape[3]):
                         parameters[lane, y, x, c] = cells[output + c // BLOCK * TILE + lane * BLOCK + c % BLOCK]
-                if lost[y, x]:
+                if lost[lane, y, x]:
                     pick, place = chance[lane, y, x, 0], chance[lane, y, x, 1]
                     pixels[lane, y, x] = _draw(parameters[lane, y, x], pick, place, levels, temperature)
                 cells[image + lane * BLOCK], cells[image + lane * BLOCK + 1] = pixels[lane, y, x], 1

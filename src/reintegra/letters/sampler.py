@@ -83,22 +83,22 @@ class Sampler:
     ) -> Drawn:
         """Draw the lost ones of (H, W) `pixels` once for each entry of the (samples, H, W, C) `condition`.
 
-        `pixels` may also be (samples, H, W). Given `wanted`, only those pixels and the lost ones get parameters,
+        `pixels` and `lost` may also be (samples, H, W). Given `wanted`, only those pixels and the lost ones get parameters,
         and nothing is computed that they do not depend on.
         """
-        count, (height, width) = len(condition), lost.shape
+        count, (height, width) = len(condition), lost.shape[-2:]
         lanes = np.minimum(np.arange(-(-count // LANES) * LANES), count - 1)
         canvas = np.broadcast_to(np.where(lost, 0, pixels), (count, height, width))[lanes].astype(np.float32, order="C")
         chance = rng.random((*canvas.shape, 2), np.float32)
         parameters = np.zeros((*canvas.shape, 3 * self.wiring.mixtures), np.float32)
-        table, lost = self.layers.copy(), np.array(lost, order="C")
+        table, lost = self.layers.copy(), np.ascontiguousarray(np.broadcast_to(lost, (count, height, width))[lanes])
         sizes = table["cell"] * RING * (width >> table["scale"])
         table["start"] = np.cumsum(sizes) - sizes
-        needed = kernel.needed(table, self.taps, np.ascontiguousarray(lost | (True if wanted is None else wanted)))
+        needed = kernel.needed(table, self.taps, np.ascontiguousarray(lost.any(0) | (True if wanted is None else wanted)))
 
         def run(first: int) -> None:
             group = slice(first, first + LANES)
-            inputs = np.ascontiguousarray(condition[lanes[group]], np.float32), chance[group], lost, needed
+            inputs = np.ascontiguousarray(condition[lanes[group]], np.float32), chance[group], lost[group], needed
             network = table, self.taps, self.weights, np.zeros(sizes.sum(), np.float32)
             kernel.run(*network, *inputs, self.wiring.levels, float(temperature), canvas[group], parameters[group])
 

@@ -26,19 +26,18 @@ def draw_sheet(completion: Completion) -> np.ndarray:
         size = [max(1, round(extent * zoom)) for extent in crop.lost.shape[::-1]]
         return cv2.resize(values, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
 
-    blank = crop.painted(np.zeros((1, *crop.lost.shape), np.float32))[0].reshape(crop.samples.shape)
-    tones = crop.picture.to_srgb(blank).astype(np.float32)
+    mean = completion.mean.reshape(crop.samples.shape)
+    tones = crop.picture.to_srgb(mean).astype(np.float32)
     if tones.max() < 100:  # a dim infrared photograph, or one that uses few of its bits
-        values = crop.picture.to_values(blank)[..., : crop.picture.colours].mean(2)
+        values = crop.picture.to_values(mean)[..., : crop.picture.colours].mean(2)
         tones = np.dstack([cv2.normalize(values, values, 0, 255, cv2.NORM_MINMAX)] * 3)
-    lost = shown(crop.lost.astype(np.float32))
-    base = tinted(shown(tones), lost, LOSS)
+    lost, surviving = shown(crop.lost.astype(np.float32)), shown(tones)
 
     def with_ink(ink: np.ndarray) -> np.ndarray:
-        return tinted(base, shown(ink.astype(np.float32)) * lost)
+        added = shown((ink * crop.lost).astype(np.float32)) / np.maximum(lost, 1e-3)
+        return tinted(surviving, lost, tinted(np.array(LOSS), added))
 
-    probable = shown(np.where(crop.lost, completion.ink, 0).astype(np.float32))
-    rows: list[list[Cell]] = [[(base, "What survives"), (tinted(base, probable), "Where ink is probable")]]
+    rows: list[list[Cell]] = [[(with_ink(~crop.lost), "What survives"), (with_ink(completion.ink), "Where ink is probable")]]
     for reading in completion.readings[:MOST_READINGS]:
         drawn = [sample for sample in completion.samples if sample.letter == reading.letter][:MOST_SAMPLES]
         if drawn:

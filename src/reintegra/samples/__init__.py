@@ -1,4 +1,4 @@
-"""The demo: Van Gogh's Starry Night (1889, public domain), damaged here, and a letter drawn by our own model."""
+"""The demo: Van Gogh's Starry Night (1889, public domain), damaged here, and a letter from our own generator."""
 
 from pathlib import Path
 
