@@ -118,6 +118,13 @@ def test_unusual_grey_tiffs_keep_their_raw_samples(tmp_path, detail, hole, optio
         assert np.array_equal(new.asarray()[~hole], image[~hole])
 
 
+@pytest.mark.parametrize("dtype", ["bool", "int16", "int64", "float16", "float64"])
+@pytest.mark.parametrize("channels", [0, slice(None)])
+def test_any_array_can_be_saved_as_tiff(tmp_path, detail, hole, dtype, channels):
+    result = reintegra.fill((detail[..., channels] // 64).astype(dtype), hole)
+    assert np.array_equal(tifffile.imread(result.save(tmp_path / "out.tif")["image"]), result.image)
+
+
 @pytest.mark.parametrize(("name", "cause"), [("a.jpg", "uint16"), ("a.webp", "uint16"), ("a.bmp", "unknown")])
 def test_a_format_that_would_lose_depth_is_refused(tmp_path, detail, hole, name, cause):
     with pytest.raises(ReintegraError, match=cause):

@@ -4,6 +4,7 @@ import json
 from contextlib import ExitStack
 from pathlib import Path
 
+from reintegra.errors import ReintegraError
 from reintegra.images.files import ImageLike, check_format, open_picture
 from reintegra.outputs import atomic
 
@@ -16,7 +17,12 @@ class Bundle(ExitStack):
         picture = open_picture(image)
         format = check_format(path, picture)
         partial = self.enter_context(atomic(path))
-        format.write(partial, picture)
+        try:
+            format.write(partial, picture)
+        except ReintegraError:
+            raise
+        except ValueError as error:  # such as more metadata than the format has room for
+            raise ReintegraError(f"{path}: cannot be written as {format.name} ({error})") from error
         return partial
 
     def text(self, path: Path, text: str) -> None:

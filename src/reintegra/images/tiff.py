@@ -165,12 +165,18 @@ def write(path: Path, picture: Picture) -> None:
     tags: list[Any] = [(tag, "s", 0, text.encode() + b"\0", True) for tag, text in metadata.text.items() if tag != 270]
     tags += [(tag, "B", len(data), data, True) for tag, data in ((XMP, metadata.xmp), (IPTC, metadata.iptc)) if data]
     extra = channels - picture.colours
-    dtype = np.dtype(bool) if metadata.bits == 1 and channels == 1 else pixels.dtype
+    dtype, bits = pixels.dtype, 1 if pixels.dtype.kind == "b" else metadata.bits
+    if bits == 1:
+        dtype = np.dtype(bool if channels == 1 else np.uint8)
     layout: dict[str, Any] = {"tile": (TILE, TILE)}
-    if metadata.bits and dtype.kind != "b":  # packed samples cannot be compressed
-        layout["bitspersample"] = metadata.bits
+    if bits and dtype.kind != "b":  # packed samples cannot be compressed
+        layout["bitspersample"] = bits
     else:
-        layout |= {"compression": "zlib", "compressionargs": {"level": 1}, "predictor": dtype.kind in "ui"}
+        layout |= {
+            "compression": "zlib",
+            "compressionargs": {"level": 1},
+            "predictor": dtype.kind in "ui" and dtype.itemsize < 8,
+        }
 
     def tiles() -> Iterator[np.ndarray]:
         for tile in picture.box.tiles(TILE, TILE):

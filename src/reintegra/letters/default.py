@@ -69,7 +69,9 @@ class Reader:
             chosen[letters == letter] = np.resize(kept, count)
         strokes = strokes[chosen]
         pixels, edges = quantised(np, strokes, self.wiring.levels), lost & (np.abs(strokes - 0.5) < 0.3)
-        drawn = self.sampler.sample(pixels, edges, conditions[chosen], rng, temperature=TEMPERATURE, wanted=edges.any(0))
+        drawn = self.sampler.sample(
+            pixels, edges, conditions[chosen], rng, temperature=TEMPERATURE, wanted=edges.any(0)
+        )
         return np.where(lost, drawn.pixels / 2 + 0.5, planes[0])
 
     def score(self, inks: np.ndarray, lost: np.ndarray, conditions: np.ndarray) -> np.ndarray:

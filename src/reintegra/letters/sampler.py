@@ -94,7 +94,9 @@ class Sampler:
         table, lost = self.layers.copy(), np.ascontiguousarray(np.broadcast_to(lost, (count, height, width))[lanes])
         sizes = table["cell"] * RING * (width >> table["scale"])
         table["start"] = np.cumsum(sizes) - sizes
-        needed = kernel.needed(table, self.taps, np.ascontiguousarray(lost.any(0) | (True if wanted is None else wanted)))
+        needed = kernel.needed(
+            table, self.taps, np.ascontiguousarray(lost.any(0) | (True if wanted is None else wanted))
+        )
 
         def run(first: int) -> None:
             group = slice(first, first + LANES)

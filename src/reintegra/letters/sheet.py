@@ -37,7 +37,9 @@ def draw_sheet(completion: Completion) -> np.ndarray:
         added = shown((ink * crop.lost).astype(np.float32)) / np.maximum(lost, 1e-3)
         return tinted(surviving, lost, tinted(np.array(LOSS), added))
 
-    rows: list[list[Cell]] = [[(with_ink(~crop.lost), "What survives"), (with_ink(completion.ink), "Where ink is probable")]]
+    rows: list[list[Cell]] = [
+        [(with_ink(~crop.lost), "What survives"), (with_ink(completion.ink), "Where ink is probable")]
+    ]
     for reading in completion.readings[:MOST_READINGS]:
         drawn = [sample for sample in completion.samples if sample.letter == reading.letter][:MOST_SAMPLES]
         if drawn:

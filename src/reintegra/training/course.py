@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from reintegra.errors import check_number
 from reintegra.models import Model
 from reintegra.training.export import Entry, load_weights
 
@@ -27,6 +28,11 @@ class Recipe(ABC):
     check_every: int = 250  # steps
     patience: int = 20  # checks without a better loss
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("batch", "check_every", "patience", *(["steps"] if self.steps is not None else [])):
+            check_number(name, getattr(self, name), 1, 10**9)
+        check_number("minutes", self.minutes, 0.001, 10**7, whole=False)
 
     @abstractmethod
     def course(self, data: Path) -> "Course": ...

@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from reintegra.errors import ReintegraError, check_number
+from reintegra.errors import ReintegraError
 from reintegra.images import ImageLike, open_mask, open_picture
 from reintegra.models import ModelLike, load_model
 from reintegra.outputs import check_writable
@@ -28,7 +28,6 @@ def learn(
 
     Returns the new model's file, to give to `fill` or `extend` as `model`.
     """
-    check_number("minutes", minutes, 0.001, 24 * 60, whole=False)
     start, output = load_model(model, "paintings"), Path(output)
     inputs: list[Path | None] = [start.path]
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from reintegra.errors import ReintegraError
 from reintegra.outputs import atomic
 from reintegra.training.course import Course, Recipe
 from reintegra.training.optimizers import OPTIMIZERS
@@ -105,6 +106,8 @@ class Run:
         torch.manual_seed(recipe.seed * 2**32 + progress.step)  # dropout repeats after a resume
         with torch.autocast(self.device.type, torch.bfloat16, enabled=fast_at_bfloat16(self.device)):
             losses = self.course(*batch)
+        if not losses["loss"].isfinite():  # stop before the checkpoint is spoilt
+            raise ReintegraError(f"{self.checkpoint.parent}: the loss diverged at step {progress.step}; lower the rate")
         losses["loss"].backward()
         for optimizer in self.optimizers:
             optimizer.step()

@@ -37,6 +37,8 @@ def train(
     `progress` is called after each step with the share done and the latest losses.
     """
     chosen, output = find_recipe(recipe, settings or {}), Path(output)
+    if (output / "model.safetensors").exists() and not (output / "checkpoint.pt").exists():
+        raise ReintegraError(f"{output}: holds a model and no run to resume; use a new folder")
     torch.manual_seed(chosen.seed)
     course = chosen.course(Path(data))
     start = None if start_from is None else load_model(start_from, course.job)
