@@ -52,7 +52,6 @@ if __name__ == "__main__":
     start = time.perf_counter()
     command = [sys.executable, "-m", "reintegra", "fill", "big.tif", "big-mask.tif", "-o", "filled.tif", "--force"]
     _, status, usage = os.wait4(subprocess.Popen(command, cwd=scratch).pid, 0)
-    print(
-        f"{time.perf_counter() - start:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} s of CPU, {usage.ru_maxrss * 1024 / 1e9:.2f} GB"
-    )
+    seconds, busy = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+    print(f"{seconds:.0f} s, {busy:.0f} s of CPU, {usage.ru_maxrss * 1024 / 1e9:.2f} GB")
     sys.exit(os.waitstatus_to_exitcode(status))

@@ -8,6 +8,9 @@ from reintegra.errors import ReintegraError
 if TYPE_CHECKING:
     from reintegra.letters.complete import complete
     from reintegra.letters.completion import Completion
+    from reintegra.manuscripts.edits import Edit
+    from reintegra.manuscripts.fragment import Fragment
+    from reintegra.manuscripts.read import read
     from reintegra.models import load_model
     from reintegra.paintings.detection import detect
     from reintegra.paintings.restoration import Restoration
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Completion",
+    "Edit",
+    "Fragment",
     "ReintegraError",
     "Restoration",
     "complete",
@@ -24,11 +29,14 @@ __all__ = [
     "extend",
     "fill",
     "load_model",
+    "read",
 ]
 
 # Names load on first use, so that the command line starts quickly and only `learn` needs PyTorch.
 _HOMES = {
     "Completion": "letters.completion",
+    "Edit": "manuscripts.edits",
+    "Fragment": "manuscripts.fragment",
     "Restoration": "paintings.restoration",
     "complete": "letters.complete",
     "detect": "paintings.detection",
@@ -36,6 +44,7 @@ _HOMES = {
     "fill": "paintings.verbs",
     "learn": "training.learn",
     "load_model": "models",
+    "read": "manuscripts.read",
 }
 
 

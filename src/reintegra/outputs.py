@@ -1,12 +1,13 @@
 """Writing files so that nothing is lost and nothing is left half-written."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from reintegra.errors import ReintegraError
+from reintegra.errors import ReintegraError, reading
 
 
 def check_writable(path: Path, *, inputs: Iterable[Path | None] = (), force: bool = False) -> None:
@@ -19,6 +20,12 @@ def check_writable(path: Path, *, inputs: Iterable[Path | None] = (), force: boo
         raise ReintegraError(f"{path}: this is a folder; give a file name")
     if not force:
         raise ReintegraError(f"{path}: already exists; use --force (force=True) to replace it")
+
+
+def described(path: Path) -> dict[str, str]:
+    """A file as a record names it."""
+    with reading(path), path.open("rb") as file:
+        return {"name": path.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """Laying out captioned pictures in rows."""
 
+import base64
+import io
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,6 +28,13 @@ def lay_out(rows: Sequence[Sequence[Cell]], title: str = "") -> np.ndarray:
                 sheet.paste(Image.fromarray(picture), (x, y))
             draw.multiline_text((x, y + (8 if picture is None else len(picture) + 4)), text, TEXT, font, spacing=8)
     return np.asarray(sheet)
+
+
+def data_address(picture: np.ndarray) -> str:
+    """8-bit RGB, to embed in a page."""
+    file = io.BytesIO()
+    Image.fromarray(picture).save(file, "JPEG", quality=92, subsampling=0)
+    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
 def tinted(picture: np.ndarray, amount: np.ndarray, colour: np.ndarray | tuple[int, int, int] = ADDED) -> np.ndarray:

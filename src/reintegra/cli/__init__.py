@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from reintegra.cli import demo, evaluate, letters, models, paintings
+from reintegra.cli import demo, evaluate, letters, manuscripts, models, paintings
 from reintegra.cli.console import complain
 from reintegra.errors import ReintegraError
 
@@ -27,6 +27,7 @@ for command in (
     paintings.extend,
     paintings.detect,
     letters.complete,
+    manuscripts.read,
     models.learn,
     models.train,
     models.models,

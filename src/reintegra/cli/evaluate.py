@@ -67,8 +67,9 @@ def detection(
 
 @app.command()
 def letters(
-    data: Annotated[Path, Argument(help="An .npz of letters and masks, or a folder of scroll data.")],
+    data: Annotated[Path, Argument(help="An .npz of letters and masks, scroll data, or a folder for each letter.")],
     model: ModelName = None,
+    outline: Annotated[Path | None, Option(help="A fragment's outline, to cut masks for folders of letters.")] = None,
     runs: Annotated[int, Option(min=1, help="Samples over which the paper's PSNR is averaged.")] = 10,
     limit: Annotated[int, Option(min=1, help="The most broken letters to measure.")] = 1200,
     as_json: AsJson = False,
@@ -76,7 +77,33 @@ def letters(
     """Accuracy, calibration, PSNR, bits/dim and the letters paper's top-k curves."""
     from reintegra.evaluation.letters import measure
 
-    _show(as_json, **measure(data, model, runs, limit))
+    _show(as_json, **measure(data, model, runs, limit, outline))
+
+
+@app.command()
+def manuscripts(
+    data: Annotated[Path, Argument(help="A folder of scroll data.")],
+    broken: Annotated[Path | None, Option(help="A list of really broken letters.")] = None,
+    model: ModelName = None,
+    segmenter: ModelName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Character error of `read`, and its readings of torn and really broken letters."""
+    from reintegra.evaluation.manuscripts import measure
+
+    _show(as_json, **measure(data, broken, model, segmenter, "measure"))
+
+
+@app.command()
+def segmentation(
+    data: Annotated[Path, Argument(help="A folder of scroll data.")],
+    models: Annotated[list[str], Argument(help="Segmenters that, between them, have left out every fragment.")],
+    as_json: AsJson = False,
+) -> None:
+    """Ink F1 and parchment IoU, cross-validated by fragment."""
+    from reintegra.evaluation.segmentation import measure
+
+    _show(as_json, results=measure(data, models))
 
 
 @app.command()

@@ -11,19 +11,30 @@ from reintegra.cli.console import AsJson, Force, ModelName, Seed, print_json, pr
 
 
 def learn(
-    source: Annotated[Path, Argument(help="A folder of one artist's work, or one painting.")],
+    source: Annotated[Path, Argument(help="One artist's work, a painting, a page, or a folder for each letter.")],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     mask: Annotated[Path | None, Option(help="The painting's mask; only what lies outside it is learnt.")] = None,
+    transcription: Annotated[Path | None, Option(help="The page's text, in UTF-8, to learn its scribe.")] = None,
+    corpus: Annotated[Path | None, Option(help="UTF-8 text whose language a letters model is to carry.")] = None,
     minutes: Annotated[float, Option(help="How long to train.")] = 3,
     model: ModelName = None,
     seed: Seed = 0,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Adapt the paintings model to one artist or one painting."""
+    """Adapt a model to one artist, painting or scribe, or to a new alphabet."""
     with progress_bar("Learning") as progress:
         path = reintegra.learn(
-            source, output, mask=mask, minutes=minutes, model=model, seed=seed, force=force, progress=progress
+            source,
+            output,
+            mask=mask,
+            transcription=transcription,
+            corpus=corpus,
+            minutes=minutes,
+            model=model,
+            seed=seed,
+            force=force,
+            progress=progress,
         )
     print_json({"model": path}) if as_json else print(f"Use it with --model {path}")
 

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from reintegra.errors import ReintegraError, reading
+from reintegra.evaluation.paintings import rgb
 from reintegra.images import Box
 from reintegra.letters.complete import complete
 from reintegra.letters.completion import Completion
+from reintegra.letters.crop import open_crop
 from reintegra.letters.default import reader_for
-from reintegra.letters.frame import frame, letterboxed
+from reintegra.letters.frame import SIZE, frame, letterboxed, resized
 from reintegra.letters.paper import PaperModel
 from reintegra.models import Model, ModelLike, load_model
 from reintegra.scrolls.page import ALPHABET
@@ -64,6 +66,24 @@ def _from_columns(folder: Path) -> Iterator[Case]:
                 yield Case(image, ink, lost[crop], ALPHABET[page.labels[index]], (own & ~lost).sum() / own.sum())
 
 
+def _from_folders(folder: Path, outline: Path) -> Iterator[Case]:
+    """Crops as they were cut, each with one of the paper's masks stretched over it."""
+    from reintegra.scrolls.cuttings import letter_folders
+    from reintegra.scrolls.tears import Outline
+
+    edge, rng = Outline.from_file(outline), np.random.default_rng(0)
+    if not (folders := letter_folders(folder)):
+        raise ReintegraError(f"{folder}: has no folder named by a letter")
+    for letter, paths in folders.items():
+        for image in map(rgb, paths):
+            lost = resized(edge.cut(rng, SIZE), image.shape) > 0.5
+            try:
+                ink = open_crop(image, np.zeros_like(lost)).ink
+            except ReintegraError:  # too faint for us, which counts against us
+                ink = np.ones(lost.shape, np.float32)
+            yield Case(image, ink, lost, letter, float((ink > 0.5)[~lost].sum() / (ink > 0.5).sum()))
+
+
 def _complete(case: Case, lost: np.ndarray, model: Model, samples: int, seed: int) -> Completion | None:
     try:
         return complete(case.image, lost, samples=samples, model=model, seed=seed)
@@ -76,7 +96,7 @@ def _rank(
 ) -> tuple[int, float]:
     """The truth's place from 0, and the confidence in the first place. A refusal is wrong at every k."""
     if completion is None:
-        return len(ALPHABET), 0.0
+        return 999, 0.0
     totals: dict[str, float] = defaultdict(float)
     for each in completion.readings:
         totals[same.get(each.letter, each.letter)] += getattr(each, evidence)
@@ -120,10 +140,13 @@ def _bits(case: Case, model: Model, paper: PaperModel | None) -> float:
     return float(-reader.score(truth[None], lost, condition)[0] / max(lost.sum(), 1) / np.log(2))
 
 
-def measure(data: Path, model: ModelLike, runs: int, limit: int) -> dict[str, Rows]:
+def measure(data: Path, model: ModelLike, runs: int, limit: int, outline: Path | None = None) -> dict[str, Rows]:
     chosen = load_model(model, "letters")
     paper = PaperModel(chosen.card.config, chosen.weights) if chosen.card.architecture == "pixelcnn" else None
-    cases, pairs = (list(_from_columns(data)), {"וי"}) if data.is_dir() else _from_archive(data)
+    if outline is not None:
+        cases, pairs = list(_from_folders(data, outline)), set[str]()
+    else:
+        cases, pairs = (list(_from_columns(data)), {"וי"}) if data.is_dir() else _from_archive(data)
     cases = [case for case in cases if case.surviving > 0]
     cases = [cases[index] for index in np.sort(np.random.default_rng(0).permutation(len(cases))[:limit])]
     same = {letter: pair for pair in pairs for letter in pair}

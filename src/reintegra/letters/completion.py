@@ -1,7 +1,9 @@
 """The result of `complete`."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from reintegra.models import Model
 from reintegra.outputs import check_writable
 
 READINGS_VERSION = 1
+DECIDED = 0.3  # the least probability of the best shape at which the ink is said to point to a letter
 EXCLUDED = 0.01  # the least likely shapes are excluded, up to this much probability together
 
 
@@ -35,16 +38,68 @@ class Sample:
     ink: np.ndarray = field(repr=False)  # (H, W), 0 to 1
 
 
+@dataclass(frozen=True)
+class Drawing:
+    """Completions as a network draws them, covering the crop."""
+
+    inks: np.ndarray  # (samples, h, w)
+    letters: np.ndarray  # (samples,)
+    log_likelihoods: np.ndarray
+    expected: np.ndarray  # (h, w)
+
+
+def combined(shape: np.ndarray, language: np.ndarray) -> np.ndarray:
+    return shape * language / (shape @ language)
+
+
+def ranked(alphabet: str, shape: np.ndarray, language: np.ndarray) -> list[Reading]:
+    columns = (each.tolist() for each in (combined(shape, language), shape, language))
+    return sorted(map(Reading, alphabet, *columns), key=lambda reading: -reading.probability)
+
+
+def too_little(readings: list[Reading]) -> bool:
+    return max(reading.shape for reading in readings) < DECIDED
+
+
 @dataclass(frozen=True, eq=False)
 class Completion:
+    """Its pictures are drawn when first asked for."""
+
     readings: list[Reading]  # the whole alphabet, best first
-    samples: list[Sample] = field(repr=False)  # most likely first
-    mean: np.ndarray = field(repr=False)  # the crop with the expected ink in its loss
-    ink: np.ndarray = field(repr=False)  # (H, W): how probable ink is at each lost pixel
-    undecided: bool  # too little survives to tell
     crop: Crop = field(repr=False)
     model: Model = field(repr=False)
     settings: dict[str, Any] = field(repr=False)
+    draw: Callable[[], Drawing] = field(repr=False)
+
+    @cached_property
+    def _drawing(self) -> Drawing:
+        return self.draw()
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        """Most likely first."""
+        drawing, alphabet = self._drawing, self.settings["alphabet"]
+        order = np.argsort(-drawing.log_likelihoods, kind="stable")
+        inks = [self.crop.enlarged(drawing.inks[index], strokes=True) for index in order]
+        return [
+            Sample(image, alphabet[drawing.letters[index]], float(drawing.log_likelihoods[index]), ink)
+            for index, image, ink in zip(order, self.crop.painted(np.array(inks)), inks, strict=True)
+        ]
+
+    @cached_property
+    def ink(self) -> np.ndarray:
+        """(H, W): how probable ink is at each lost pixel."""
+        return self.crop.enlarged(self._drawing.expected, strokes=False) * self.crop.lost
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        """The crop with the expected ink in its loss."""
+        return self.crop.painted(self.ink[None])[0]
+
+    @property
+    def undecided(self) -> bool:
+        """Too little survives to tell."""
+        return too_little(self.readings)
 
     @property
     def excluded(self) -> list[str]:

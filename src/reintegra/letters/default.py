@@ -1,11 +1,13 @@
 """Running the default letters model."""
 
+import os
 from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
 
-from reintegra.letters.language import Language
+from reintegra.letters.completion import Drawing
+from reintegra.letters.language import Language, corpus_language
 from reintegra.letters.mixture import quantised
 from reintegra.letters.sampler import Sampler
 from reintegra.letters.wiring import Wiring
@@ -14,6 +16,7 @@ from reintegra.threads import in_parallel
 
 MANNER = 12  # normal variables
 SKETCHES, FEWEST_SKETCHES = 28, 6  # in all, and for each letter
+LEADING = 0.05  # a reading this probable is always drawn, if there are samples enough
 TEMPERATURE = 0.5  # below 1, strokes have cleaner edges
 
 
@@ -21,7 +24,13 @@ class Reader:
     def __init__(self, model: Model) -> None:
         self.model, self.alphabet = model, model.card.alphabet
         self.wiring = Wiring(**model.card.config["wiring"])
-        self.language = Language(model.weights["ngrams"], self.alphabet)
+
+    @cached_property
+    def _own_language(self) -> Language:
+        return Language(self.model.weights["ngrams"], self.alphabet)
+
+    def language(self, corpus: str | os.PathLike[str] | None) -> Language:
+        return self._own_language if corpus is None else corpus_language(corpus, self.alphabet)
 
     @cached_property
     def sampler(self) -> Sampler:
@@ -40,6 +49,20 @@ class Reader:
         given = np.zeros((len(letters), MANNER + 1)) if manners is None else np.insert(manners, MANNER, 1, axis=1)
         expected, condition = self.model.run("draw", planes[None], letters.astype(np.int64), given.astype(np.float32))
         return expected, condition.transpose(0, 2, 3, 1)
+
+    def drawing(self, planes: np.ndarray, probability: np.ndarray, samples: int, rng: np.random.Generator) -> Drawing:
+        """Completions shared among the letters: two for each leading one, best first, and the rest by probability."""
+        order = np.argsort(-probability, kind="stable")
+        order = order[probability[order] >= min(0.005, probability.max())]
+        shares = probability[order] / probability[order].sum()
+        leading = np.tile(np.flatnonzero(shares >= LEADING), 2)[:samples]
+        spare = samples - len(leading)
+        picks = np.r_[leading, np.searchsorted(np.cumsum(shares), (np.arange(spare) + 0.5) / max(spare, 1))]
+        expected, conditions = self.sketch(planes, order)
+        letters = order[picks]
+        inks = self.draw(planes, letters, rng)
+        likelihoods = self.score(inks, planes[1] > 0, conditions[picks]) + np.log(probability[letters])
+        return Drawing(inks, letters, likelihoods, np.tensordot(shares, expected, 1))
 
     def draw(self, planes: np.ndarray, letters: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A completion as each of `letters`, (N, H, W).

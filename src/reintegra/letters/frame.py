@@ -7,6 +7,7 @@ from reintegra.images import Box
 
 SIZE = 32
 CHANNELS = 4
+BODY = 20  # pages are scaled so that an ordinary letter is about this many pixels tall
 
 
 def resized(values: np.ndarray, shape: tuple[int, ...] = (SIZE, SIZE)) -> np.ndarray:

@@ -83,8 +83,8 @@ class Sampler:
     ) -> Drawn:
         """Draw the lost ones of (H, W) `pixels` once for each entry of the (samples, H, W, C) `condition`.
 
-        `pixels` and `lost` may also be (samples, H, W). Given `wanted`, only those pixels and the lost ones get parameters,
-        and nothing is computed that they do not depend on.
+        `pixels` and `lost` may also be (samples, H, W). Given `wanted`, only those pixels and the lost ones get
+        parameters, and nothing is computed that they do not depend on.
         """
         count, (height, width) = len(condition), lost.shape[-2:]
         lanes = np.minimum(np.arange(-(-count // LANES) * LANES), count - 1)

@@ -22,7 +22,7 @@ from reintegra.outputs import atomic
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "weights"
-DEFAULTS = {"paintings": "context", "letters": "hebrew", "spotting": "spotter", "detection": "detector"}
+DEFAULTS = {"paintings": "context", "letters": "hebrew", "segmentation": "segmenter", "detection": "detector"}
 
 
 @dataclass(frozen=True, kw_only=True)

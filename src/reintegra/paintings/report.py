@@ -1,18 +1,15 @@
 """The one-page HTML report of a restoration."""
 
-import base64
 import html
-import io
 from importlib.resources import files
 from string import Template
 from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from reintegra.images import Box
-from reintegra.sheets import tinted
+from reintegra.sheets import data_address, tinted
 
 if TYPE_CHECKING:
     from reintegra.paintings.restoration import Restoration
@@ -37,7 +34,7 @@ def render_report(result: "Restoration") -> str:
         left, top = np.clip([x - width // 2, y - height // 2], 0, [whole.width - width, whole.height - height])
         box = Box.sized(left, top, width, height)
         pair = "".join(
-            f'<img alt="{name}" src="{_address(picture.to_srgb(picture.pixels.read(box)))}">'
+            f'<img alt="{name}" src="{data_address(picture.to_srgb(picture.pixels.read(box)))}">'
             for name, picture in (("Before", before), ("After", after))
         )
         close_ups.append(f"<figure>{pair}<figcaption>Loss {loss.id}, {loss.area:,} pixels</figcaption></figure>")
@@ -54,15 +51,9 @@ def render_report(result: "Restoration") -> str:
     }
     return Template(files(__package__).joinpath("report.html").read_text("utf-8")).substitute(
         title=html.escape(before.path.name if before.path else "Untitled"),
-        before=_address(old),
-        after=_address(new),
-        map=_address(tinted(faded, lost)),
+        before=data_address(old),
+        after=data_address(new),
+        map=data_address(tinted(faded, lost)),
         facts="".join(f"<tr><th>{name}</th><td>{html.escape(str(value))}</td></tr>" for name, value in facts.items()),
         close_ups="\n".join(close_ups),
     )
-
-
-def _address(picture: np.ndarray) -> str:
-    file = io.BytesIO()
-    Image.fromarray(picture).save(file, "JPEG", quality=92, subsampling=0)
-    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -1,6 +1,5 @@
 """The result of `fill` or `extend`, and the conservator's record of it."""
 
-import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -12,11 +11,11 @@ from urllib.parse import quote
 import numpy as np
 
 import reintegra
-from reintegra.errors import ReintegraError, check_number, reading
+from reintegra.errors import ReintegraError, check_number
 from reintegra.images import Bundle, Metadata, Picture, check_format
 from reintegra.images.annotations import annotation
 from reintegra.images.tags import restored
-from reintegra.outputs import check_writable
+from reintegra.outputs import check_writable, described
 from reintegra.paintings.canvas import Blank, Patch, Patched
 from reintegra.paintings.engine import Filler, Progress
 from reintegra.paintings.losses import Loss, derive_seed, plan
@@ -59,7 +58,7 @@ class Restoration:
             "format": "reintegra-record",
             "version": RECORD_VERSION,
             "software": f"Reintegra {reintegra.__version__}",
-            "inputs": {role: _described(path) for role, path in self._inputs.items() if path and path.is_file()},
+            "inputs": {role: described(path) for role, path in self._inputs.items() if path and path.is_file()},
             "model": {"name": filler.model.name, "sha256": filler.model.sha256},
             "style": filler.style,
             **self.settings,
@@ -121,7 +120,7 @@ class Restoration:
                 outputs.picture(paths["mask"], self.filler.mask.picture())
                 outputs.picture(paths["layer"], self._layer())
                 outputs.json(paths["annotations"], self._annotations(quote(paths["image"].name)))
-                output = _described(written) | {"name": paths["image"].name}
+                output = described(written) | {"name": paths["image"].name}
                 outputs.json(paths["record"], self.record | {"output": output, "variant_seeds": list(seeds)})
             if report:
                 from reintegra.paintings.report import render_report
@@ -202,8 +201,3 @@ def output_paths(
     for each in paths.values():
         check_writable(each, inputs=inputs, force=force)
     return paths
-
-
-def _described(path: Path) -> dict[str, str]:
-    with reading(path), path.open("rb") as file:
-        return {"name": path.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}

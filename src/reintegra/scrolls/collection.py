@@ -3,16 +3,16 @@
 import csv
 import lzma
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
 from reintegra.errors import ReintegraError, reading
-from reintegra.images import find_images, open_picture
-from reintegra.models import ModelLike, load_model
-from reintegra.scrolls.align import align_column
-from reintegra.scrolls.fonts import load_fonts, write_page
+from reintegra.images import find_images
+from reintegra.manuscripts.read import read
+from reintegra.models import ModelLike
+from reintegra.scrolls.align import align_page
+from reintegra.scrolls.fonts import Font, load_fonts
 from reintegra.scrolls.page import Page
 from reintegra.scrolls.tears import Outline
 
@@ -24,8 +24,9 @@ NEVER_TRAINED_ON = CALIBRATE | MEASURE | {1, 5, 6, 8, 12, 31, 53}
 
 
 class Collection:
-    def __init__(self, folder: Path, spotter: ModelLike = None) -> None:
-        self.folder, self.spotter = folder, spotter
+    def __init__(self, folder: Path, teacher: ModelLike = None) -> None:
+        """`teacher` is the letters model that labels the real columns."""
+        self.folder, self.teacher = folder, teacher
 
     def columns(self, split: Split) -> dict[int, Path]:
         paths = find_images(self.folder / "isaiah", "col_[0-9][0-9].*")
@@ -37,26 +38,40 @@ class Collection:
 
     def aligned(self, split: Split) -> list[Page]:
         """The Isaiah columns, model-labelled."""
-        spotter = load_model(self.spotter, "spotting")
-        lines = [row for row in self._table("dss_lines") if row["scroll"] == "1Qisaa"]
-        pages = []
-        for number, path in self.columns(split).items():
-            text = " ".join(row["extant"] for row in lines if row["fragment"] == str(number))
-            pages.append(align_column(open_picture(path), text, spotter))
-        return pages
+        return [
+            align_page(read(path, model=self.teacher, rotate=0), self.text("1Qisaa", str(number)))
+            for number, path in self.columns(split).items()
+        ]
 
-    def synthetic(self, split: Split, count: int) -> list[Page]:
+    def transcription(self, scroll: str, fragment: str) -> list[dict[str, str]]:
+        return [row for row in self._lines if (row["scroll"], row["fragment"]) == (scroll, fragment)]
+
+    def text(self, scroll: str, fragment: str) -> str:
+        return "\n".join(row["extant"] for row in self.transcription(scroll, fragment))
+
+    def fonts(self, split: Split) -> list[Font]:
         fonts = load_fonts(self.folder / "fonts")
-        hands = [glyphs for name, glyphs in fonts.items() if (name == HELD_OUT_HAND) == (split != "train")]
-        if not hands:
-            raise ReintegraError(f"{self.folder / 'fonts'}: has no font to {split} on")
-        return [write_page(hands, np.random.default_rng(seed)) for seed in range(count)]
+        if hands := [font for name, font in fonts.items() if (name == HELD_OUT_HAND) == (split != "train")]:
+            return hands
+        raise ReintegraError(f"{self.folder / 'fonts'}: has no font to {split} on")
+
+    def fragments(self) -> dict[str, tuple[Path, Path, Path]]:
+        """The labelled fragments by name: each one's photograph, ink mask and support mask."""
+        folder = self.folder / "qsd"
+        names = [path.name.removesuffix("_ink.png") for path in find_images(folder, "*_ink.png")]
+        return {n: (folder / f"{n}.jpg", folder / f"{n}_ink.png", folder / f"{n}_parchment.png") for n in names}
 
     def outline(self, split: Split) -> Outline:
-        return Outline(self.folder / "outlines" / ("P976-Fg004.png" if split == "measure" else "P976-Fg001.png"))
+        return Outline.from_file(
+            self.folder / "outlines" / ("P976-Fg004.png" if split == "measure" else "P976-Fg001.png")
+        )
 
-    def bible(self) -> str:
-        return "\n".join(row["text"] for row in self._table("wlc_verses"))
+    def bible(self, without: str = "") -> str:
+        return "\n".join(row["text"] for row in self._table("wlc_verses") if not without or row["book"] != without)
+
+    @cached_property
+    def _lines(self) -> list[dict[str, str]]:
+        return list(self._table("dss_lines"))
 
     def _table(self, name: str) -> Iterator[dict[str, str]]:
         path = self.folder / "text" / f"{name}.tsv.xz"

@@ -5,11 +5,11 @@ import numpy as np
 from numpy.random import Generator
 
 from reintegra.images import Box
-from reintegra.letters.frame import frame, resized
+from reintegra.letters.frame import BODY, frame, resized
 from reintegra.noise import fractal_noise, smooth_noise
-from reintegra.scrolls.page import BODY, Page
+from reintegra.scrolls.page import Page
 from reintegra.scrolls.tears import Outline
-from reintegra.scrolls.wear import wear
+from reintegra.scrolls.wear import unmarked_loss, wear
 
 CANVAS = Box(0, 0, 64, 96)
 GRID = np.stack(np.meshgrid(np.arange(-32, 32), np.arange(-48, 48)), -1).astype(np.float32)
@@ -34,29 +34,41 @@ def broken_letter(page: Page, index: int, outline: Outline, rng: Generator) -> t
 
     None if the draw left nothing to read.
     """
-    ink, own, line = _distorted(page, index, rng)
+    ink, own, line, extent = _distorted(page, index, rng)
     whole = ink_box(own > 0.5)
     lost = _damage(whole, outline, rng) if whole.area else np.ones(CANVAS.shape, bool)
     surviving = (own > 0.5) & ~lost
     if surviving.sum() < 5:
         return None
-    if rng.random() < 0.2:  # cleaned of its neighbours
+    if rng.random() < 0.25:  # cleaned of its neighbours
         ink = own
-    box, stretched = _frame(whole, ink_box(surviving), line, rng)
+    loose = rng.random() < 0.48
+    if loose and (left := surviving & ~(gone := unmarked_loss(lost, rng, BODY))).sum() > 4:  # as on a page
+        ink, surviving = ink * ~gone, left
+    box, stretched = (
+        (loose_frame(ink_box(surviving), line, rng), rng.random() < 0.05) if loose else _frame(whole, line, rng)
+    )
+    if page.is_crop and rng.random() < 0.75:
+        box, stretched = Box(*(extent + rng.integers(-1, 2, 4)).tolist()), False
     box &= CANVAS
     if not surviving[box.slices].any():
         return None
     ink, own, lost = ink[box.slices], own[box.slices], lost[box.slices]
     given = line - box.top + rng.normal(0, 1.2, 2)
-    seen = wear(ink, rng, BODY) if rng.random() < 0.7 else ink
-    planes = frame(seen, lost, given if rng.random() < 0.3 else None, 1 if stretched else box.width / box.height)
+    seen = wear(ink, rng, BODY) if rng.random() < 0.6 else ink
+    planes = frame(
+        seen,
+        lost,
+        given if rng.random() < (0.55 if loose else 0.15) and not page.is_crop else None,
+        1 if stretched else box.width / box.height,
+    )
     contrast = rng.uniform(1, 2.5)  # small crops are enlarged, and would otherwise always look soft
     planes[0] = np.clip((planes[0] - 0.5) * contrast + 0.5, 0, 1)
     return planes, np.where(planes[1] > 0, np.clip(2 * resized(own) - 0.5, 0, 1), planes[0])
 
 
-def _distorted(page: Page, index: int, rng: Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The ink around a letter, the letter's own, and the line's rows, on the canvas."""
+def _distorted(page: Page, index: int, rng: Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, Box]:
+    """The ink around a letter, the letter's own, the line's rows and the page's extent, on the canvas."""
     left, _, right, _ = page.boxes[index]
     top, bottom = page.lines[index]
     scale = (bottom - top) / BODY * np.exp(rng.normal(0, (0.1, 0.05)))
@@ -69,7 +81,8 @@ def _distorted(page: Page, index: int, rng: Generator) -> tuple[np.ndarray, np.n
     if rng.random() < 0.3:  # a broader pen
         nib = np.ones(rng.integers(1, (4, 3)), np.uint8)
         ink, own = cv2.dilate(ink, nib), cv2.dilate(own, nib)
-    return ink, own, CANVAS.height / 2 + np.array([-0.5, 0.5]) * BODY
+    extent = ink_box(cv2.inRange(source, np.zeros(2), np.array(page.ink.shape[::-1], float) - 1))
+    return ink, own, CANVAS.height / 2 + np.array([-0.5, 0.5]) * BODY, extent
 
 
 def _damage(whole: Box, outline: Outline, rng: Generator) -> np.ndarray:
@@ -90,15 +103,13 @@ def _damage(whole: Box, outline: Outline, rng: Generator) -> np.ndarray:
     return across > 0 if kind < 0.97 else np.abs(across) < rng.uniform(1.5, 6)  # a cut, or a crack
 
 
-def _frame(whole: Box, surviving: Box, line: np.ndarray, rng: Generator) -> tuple[Box, bool]:
-    """The crop, and whether it was stretched to a square before we got it."""
+def _frame(whole: Box, line: np.ndarray, rng: Generator) -> tuple[Box, bool]:
+    """A crop made by someone who knew the whole letter, and whether it was stretched to a square."""
     kind = rng.random()
-    if kind < 0.42:
-        return loose_frame(surviving, line, rng), rng.random() < 0.1
-    if kind < 0.58:  # by eye, round where the letter must have been
+    if kind < 0.25:  # by eye, round where the letter must have been
         margins = (BODY * rng.uniform(0, 0.5, 4)).round().astype(int)
         return Box(*(whole + margins * (-1, -1, 1, 1)).tolist()), rng.random() < 0.25
-    if kind < 0.63:  # padded to a square
+    if kind < 0.33:  # padded to a square
         side = max(whole.shape) + int(rng.integers(0, 9))
         return Box.sized(
             whole.left - (side - whole.width) // 2, whole.top - (side - whole.height) // 2, side, side

@@ -1,4 +1,4 @@
-"""Masks cut from the outline of a real fragment."""
+"""Masks cut from the outline of a fragment."""
 
 from pathlib import Path
 
@@ -7,21 +7,32 @@ import numpy as np
 from numpy.random import Generator
 
 from reintegra.images import open_mask, open_picture
+from reintegra.noise import fractal_noise
 
 WINDOW = 256  # the paper's window on the outline, about one letter across
 RIM = 8  # an outline this near the photograph's edge is the photograph's, not the fragment's
 
 
 class Outline:
-    """From a picture that is white where the fragment is not."""
+    """From a mask that is True where the fragment is not."""
 
-    def __init__(self, path: Path) -> None:
-        picture = open_picture(path)
-        self.lost = open_mask(picture, picture).array().view(np.uint8)
+    def __init__(self, lost: np.ndarray) -> None:
+        self.lost = lost.view(np.uint8)
         contours, _ = cv2.findContours(1 - self.lost, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
         points = max(contours, key=len)[:, 0]
         inner = (points > WINDOW / 2 + RIM) & (points < np.subtract(self.lost.shape[::-1], WINDOW / 2 + RIM))
         self.points = points[inner.all(1)]
+
+    @classmethod
+    def from_file(cls, path: Path) -> "Outline":
+        picture = open_picture(path)
+        return cls(open_mask(picture, picture).array())
+
+    @classmethod
+    def invented(cls) -> "Outline":
+        rng, shape = np.random.default_rng(0), (3000, 3000)
+        ragged = 150 * fractal_noise(shape, 400, rng) + 7 * fractal_noise(shape, 60, rng)
+        return cls(np.hypot(*np.ogrid[-1500:1500, -1500:1500]) + ragged > 1050)
 
     def cut(self, rng: Generator, size: int) -> np.ndarray:
         """The paper's mask: a window centred on the outline, scaled to `size`."""

@@ -4,7 +4,19 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from reintegra.noise import smooth_noise
+from reintegra.noise import fractal_noise, smooth_noise
+
+
+def unmarked_loss(lost: np.ndarray, rng: Generator, body: float) -> np.ndarray:
+    """Where ink is gone though no mask says so: just inside an edge, or in flakes and cracks that were missed."""
+    gone = np.zeros(lost.shape, bool)
+    if rng.random() < 0.3:
+        gone |= cv2.dilate(lost.view(np.uint8), np.ones((3, 3), np.uint8), iterations=int(rng.integers(1, 3))) > 0
+    if (kind := rng.random()) < 0.14:
+        gone |= fractal_noise(lost.shape, body * rng.uniform(0.3, 0.9), rng) > rng.uniform(0.7, 1.5)
+    elif kind < 0.2:
+        gone |= np.abs(fractal_noise(lost.shape, 2.5 * body, rng)) < rng.uniform(0.05, 0.2)
+    return gone
 
 
 def wear(ink: np.ndarray, rng: Generator, body: float) -> np.ndarray:

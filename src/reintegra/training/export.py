@@ -40,9 +40,11 @@ def export(path: Path, network: nn.Module, entries: dict[str, Entry], card: Card
     save_model(path, card, weights, {name: graph for name, (graph, _) in traced.items()})
 
 
-def load_weights(network: nn.Module, model: Model) -> None:
+def load_weights(network: nn.Module, model: Model, fresh: tuple[str, ...] = ()) -> None:
+    """Weights whose names start with one of `fresh` are left as the network has them."""
+    kept = {name: value for name, value in network.state_dict().items() if name.startswith(fresh)}
     try:
-        network.load_state_dict({name: torch.tensor(value) for name, value in model.weights.items()})
+        network.load_state_dict({name: torch.tensor(value) for name, value in model.weights.items()} | kept)
     except RuntimeError as error:
         raise ReintegraError(f"{model.path}: its weights do not fit this recipe's network") from error
 

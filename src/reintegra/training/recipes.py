@@ -7,9 +7,9 @@ from typing import Any
 from reintegra.errors import ReintegraError
 from reintegra.letters.paper import VARIANTS
 from reintegra.training.course import Recipe
-from reintegra.training.letters.course import LettersRecipe
 from reintegra.training.letters.paper import PaperRecipe
-from reintegra.training.letters.spotter import SpotterRecipe
+from reintegra.training.letters.recipes import CropsRecipe, ScrollsRecipe
+from reintegra.training.letters.segmenter import SegmenterRecipe
 from reintegra.training.paintings.course import PaintingsRecipe
 from reintegra.training.paintings.detector import DetectorRecipe
 
@@ -65,8 +65,9 @@ RECIPES: dict[str, Recipe] = {
     "pce-extrapolation": _pce("extrapolation", 256),
     "pce-warm-up": PaintingsRecipe(architecture="pce", task="centre-or-damage", batch=6, rate=1.5e-3, polyak=0.98),
     "detector": DetectorRecipe(batch=12, rate=5e-3, minutes=12),
-    "spotter": SpotterRecipe(batch=8, rate=6e-3, polyak=0.95, minutes=4),
-    "letters": LettersRecipe(batch=128, rate=3e-3, polyak=0.995, check_every=400),
+    "segmenter": SegmenterRecipe(batch=10, rate=5e-3, minutes=12),
+    "letters": ScrollsRecipe(batch=96, rate=3e-3, polyak=0.995, check_every=400),
+    "alphabet": CropsRecipe(batch=96, rate=3e-3, polyak=0.99, check_every=400, minutes=15),
     **{f"pixelcnn-{variant}": _pixelcnn(variant) for variant in VARIANTS},
     **{f"pixelcnn-{variant}-small": _small_pixelcnn(variant) for variant in VARIANTS},
 }

@@ -19,11 +19,13 @@ from reintegra.letters.language import ORDER
 from reintegra.letters.wiring import Wiring
 from reintegra.training.blocks import Residual, Up, conv_norm
 from reintegra.training.letters.pixelcnn import PixelCNN
+from reintegra.training.letters.spotter import Spotter
 
 SUMMARY = 192
 
 
 class LetterModel(nn.Module):
+    NAMING = ("name.", "embedding.", "spotter.name.", "ngrams", "temperature")  # what belongs to one alphabet
     temperature: Tensor
     ngrams: Tensor
 
@@ -51,6 +53,7 @@ class LetterModel(nn.Module):
         self.ups = nn.ModuleList([Up(32, 16), Up(64, 32, (1, 1)), Up(64, 64, (1, 1))])
         self.expected = nn.Conv2d(16, 1, 1)
         self.decoder = PixelCNN(Wiring(**wiring))
+        self.spotter = Spotter(letters)
 
         self.register_buffer("temperature", torch.ones(1))
         self.register_buffer("ngrams", torch.zeros((letters + 1,) * ORDER, dtype=torch.int16))
@@ -82,6 +85,9 @@ class LetterModel(nn.Module):
 
     def read(self, planes: Tensor) -> Tensor:
         return self.name(self.encode(planes)[-1]) / self.temperature
+
+    def spot(self, page: Tensor) -> Tensor:
+        return self.spotter(page)
 
     def draw(self, planes: Tensor, letters: Tensor, manners: Tensor) -> tuple[Tensor, Tensor]:
         """One crop, drawn as each of several letters."""

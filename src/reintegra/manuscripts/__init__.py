@@ -1,0 +1,1 @@
+"""From the photograph of a fragment to its lines, letters and readings."""
