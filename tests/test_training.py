@@ -14,7 +14,7 @@ from reintegra.models import load_model, shipped_models
 from reintegra.scrolls.components import isolated_letters
 from reintegra.training.export import load_weights
 from reintegra.training.letters.reader import LetterModel
-from reintegra.training.letters.spotter import Spotter
+from reintegra.training.letters.segmenter import Segmenter
 from reintegra.training.paintings.course import NETWORKS
 from reintegra.training.paintings.detector import Detector
 from reintegra.training.runs import train
@@ -54,7 +54,8 @@ def test_letters_are_spotted_without_a_threshold():
         ("context", NETWORKS["context"], "fill", "forward", [(1, 3, 16, 112), (1, 1, 16, 112)]),
         ("pce", NETWORKS["pce"], "fill", "forward", [(3, 3, 48, 32), (3, 1, 48, 32)]),
         ("detector", Detector, "detect", "forward", [(1, 3, 8, 40)]),
-        ("spotter", Spotter, "spot", "forward", [(1, 1, 36, 72)]),
+        ("segmenter", Segmenter, "segment", "forward", [(1, 3, 16, 80)]),
+        ("hebrew", LetterModel, "spot", "spot", [(1, 2, 40, 72)]),
         ("hebrew", LetterModel, "read", "read", [(5, 4, 32, 32)]),
         ("hebrew", LetterModel, "draw", "draw", [(1, 4, 32, 32)]),
     ],

@@ -135,8 +135,8 @@ def _torn(
     outline = cv2.resize(collection.outline(split).lost * 255, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     inks = [
         (ALPHABET[label], scan.view.to_photograph(np.argwhere(spot.own)[:, ::-1] + spot.box[:2]).round().astype(int))
-        for letter, (label, _) in align_letters(whole, collection.text(*name)).items()
-        if not (spot := letter.trace.spot).broken
+        for trace, label, _ in align_letters(whole, collection.text(*name))
+        if label >= 0 and not (spot := trace.spot).broken
     ]
     for box in scan.picture.box.tiles(*outline.shape):
         gone = np.pad(outline[: box.height, : box.width], 1, constant_values=255)

@@ -12,12 +12,12 @@ from reintegra.images import Box, Picture, open_picture
 from reintegra.letters.crop import LARGEST_SIDE, Crop
 from reintegra.letters.default import Reader
 from reintegra.letters.frame import frame
-from reintegra.letters.ink import Split, sharpen
+from reintegra.letters.ink import Split
 from reintegra.letters.language import Language
 from reintegra.manuscripts.lines import Row, row_near
 from reintegra.manuscripts.spotting import Spot
 from reintegra.manuscripts.surface import Surface
-from reintegra.manuscripts.view import View, warped
+from reintegra.manuscripts.view import View, ink_of, warped
 from reintegra.threads import in_parallel
 
 # The reader's two looks and the spotter's are averaged as log probabilities, with these weights.
@@ -78,7 +78,7 @@ class Scan:
         affine, shape = self.placement(trace)
         samples = warped(self.photograph, affine, shape, outside=255)
         lost = warped(self._lost, affine, shape, outside=255) > 127
-        ink = sharpen(warped(self.surface.darkness, affine, shape) * np.float32(1 / 255)) * ~lost
+        ink = ink_of(warped(self.surface.darkness, affine, shape)) * ~lost
         dark, light = ink >= 0.9 * ink.max(), ~lost & (ink <= ink[~lost].min(initial=1) + 0.1) | lost.all()
         return Crop(open_picture(samples), samples, lost, Split(ink, dark, light), None)
 

@@ -1,6 +1,6 @@
 """Finding the letters of a page with the spotter network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -19,7 +19,7 @@ LINE = slice(3, 5)  # the way down to the middle of the line, and three times th
 SPACED, BROKEN = 5, 6  # whether a word break lies to the right; whether part of the letter is lost
 UP = slice(7, 9)  # the cosine and sine of the writing's angle, anticlockwise
 NAMES = slice(9, None)  # the letters, then a stray mark
-LEAST_HEAT = 0.15
+LEAST_HEAT = 0.28
 LEAST_INK = 6  # pixels
 LONGEST_TAIL = 20
 
@@ -36,6 +36,15 @@ class Spot:
     spaced: bool
     broken: bool
     names: np.ndarray | None  # the log probability of each letter
+
+    def joined(self, other: "Spot") -> "Spot":
+        """The two as one letter."""
+        box = Box(*map(min, self.box[:2], other.box[:2]), *map(max, self.box[2:], other.box[2:]))
+        own = np.zeros(box.shape, bool)
+        for part in (self, other):
+            own[part.box.within(box)] |= part.own
+        x = box.left + float(np.nonzero(own)[1].mean())
+        return replace(self, box=box, own=own, x=x, broken=self.broken or other.broken, names=None)
 
 
 def _cells(ink: np.ndarray, lost: np.ndarray, model: Model) -> np.ndarray:

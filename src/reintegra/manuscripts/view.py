@@ -7,7 +7,6 @@ import numpy as np
 
 from reintegra.images import Box
 from reintegra.letters.frame import BODY
-from reintegra.letters.ink import sharpen
 from reintegra.manuscripts.spotting import Spot, angle_of, spot_letters
 from reintegra.manuscripts.surface import Surface
 from reintegra.models import Model
@@ -15,6 +14,7 @@ from reintegra.models import Model
 MARGIN = 3 * BODY  # of loss all round, so that no frame leaves the view
 SAMPLE = 18 * BODY  # the side of the square from which the writing's angle and size are judged
 LARGEST_ZOOM = 3
+SLIGHT = 6  # degrees of skew that the spotter is used to
 LEAST_AGREEMENT = 0.25  # with less, the writing is taken to be upright
 
 
@@ -35,7 +35,7 @@ class View:
             x, y = affine @ (*around, 1)
             extent = Box.sized(x, y, 0, 0).grown(SAMPLE // 2)
         affine[:, 2] -= extent[:2]
-        ink = sharpen(warped(surface.darkness, affine, extent.shape) * np.float32(1 / 255))
+        ink = ink_of(warped(surface.darkness, affine, extent.shape))
         lost = warped(surface.lost.view(np.uint8) * np.uint8(255), affine, extent.shape, outside=255) > 127
         return cls(affine, angle, ink * ~lost, lost.astype(np.float32))
 
@@ -59,6 +59,11 @@ class View:
         return affine
 
 
+def ink_of(darkness: np.ndarray) -> np.ndarray:
+    """Doubtful ink is brought up, not cut off: a faded stroke tells the reader more than a missing one."""
+    return np.clip(1.25 * np.sqrt(darkness * np.float32(1 / 255)) - 0.25, 0, 1)
+
+
 def upright(surface: Surface, model: Model, angle: float | None) -> tuple[View, list[Spot]]:
     """The view and its letters. The angle, unless given, and the size are judged where the ink is densest."""
     zoom = min(BODY / surface.letter, LARGEST_ZOOM)
@@ -66,18 +71,29 @@ def upright(surface: Surface, model: Model, angle: float | None) -> tuple[View, 
     density = cv2.GaussianBlur(surface.darkness[::step, ::step].astype(np.float32), (0, 0), 12)
     x, y = cv2.minMaxLoc(density)[3]
     around = x * step, y * step
+    turn = angle or 0
     if angle is None:
         sample = View.of(surface, 0, zoom, around)
-        angle, agreement = angle_of(sample.ink, sample.lost, model)
-        square = 90 * round(angle / 90)  # the spotter is used to a few degrees, and turning blurs
-        angle = 0 if agreement < LEAST_AGREEMENT else square if abs(angle - square) < 5 else round(angle)
+        guess, agreement = angle_of(sample.ink, sample.lost, model)
+        square = 90 * round(guess / 90)
+        turn = 0 if agreement < LEAST_AGREEMENT else square if abs(guess - square) < 15 else round(guess)
     for _ in range(2):
-        sample = View.of(surface, angle, zoom, around)
+        sample = View.of(surface, turn, zoom, around)
         if spots := spot_letters(sample.ink, sample.lost, model):
             height = np.average([spot.height for spot in spots], weights=[spot.own.sum() for spot in spots])
             zoom = min(zoom * BODY / height, LARGEST_ZOOM)
-    view = View.of(surface, angle, zoom)
+            if angle is None and abs(skew := _skew(spots)) > SLIGHT:
+                turn += round(skew)
+    view = View.of(surface, turn, zoom)
     return view, spot_letters(view.ink, view.lost, model)
+
+
+def _skew(spots: list[Spot]) -> float:
+    """Degrees anticlockwise, from pairs of letters that seem to share a line; 0 if there are too few."""
+    points = np.array([complex(spot.x, -spot.middle) for spot in spots])
+    steps = points[:, None] - points
+    steps = steps[(steps.real > BODY) & (steps.real < 3 * BODY) & (np.abs(steps.imag) < 0.33 * steps.real)]
+    return float(np.degrees(np.median(np.angle(steps)))) if len(steps) > 15 else 0
 
 
 def transformed(points: np.ndarray, affine: np.ndarray) -> np.ndarray:

@@ -88,8 +88,11 @@ def _damage(outline: Outline, rng: Generator) -> np.ndarray:
 
 
 def _strays(rng: Generator) -> np.ndarray:
-    """Dark cracks and ruling that pass for ink."""
-    if rng.random() < 0.8:
+    """Decay, dark cracks and ruling that pass for ink."""
+    if (kind := rng.random()) < 0.7:
         return np.zeros(SHAPE, np.float32)
+    if kind < 0.83:
+        patch = np.clip(3 * (fractal_noise(SHAPE, 60, rng) - rng.uniform(0.5, 1.2)), 0, 1)
+        return patch * np.clip(rng.uniform(0.3, 1) * fractal_noise(SHAPE, rng.uniform(9, 16), rng) + 0.25, 0, 1)
     ridge = np.clip(1.2 - np.abs(fractal_noise(SHAPE, 120, rng)) * rng.uniform(35, 90), 0, 1)
     return ridge * (fractal_noise(SHAPE, 40, rng) > 0.3)

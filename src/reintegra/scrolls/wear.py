@@ -28,6 +28,9 @@ def wear(ink: np.ndarray, rng: Generator, body: float) -> np.ndarray:
     if rng.random() < 0.3:
         spots = smooth_noise(ink.shape, body * rng.uniform(0.1, 0.3), rng) - rng.uniform(1.5, 2.6)
         ink = np.maximum(ink, np.clip(spots, 0, 1))
+    if rng.random() < 0.2:  # faded, as the segmenter passes it on: with no threshold
+        fading = rng.uniform(0.6, 1) + 0.2 * smooth_noise(ink.shape, body * rng.uniform(0.15, 0.6), rng)
+        return ink * fading.clip(0.15, 1)
     if rng.random() < 0.5:
         ink = ink + smooth_noise(ink.shape, max(1, body / 10), rng) * rng.uniform(0, 0.12)
     return np.clip((ink - rng.uniform(0.42, 0.58)) * rng.uniform(1.2, 2.5) + 0.5, 0, 1).astype(np.float32)
