@@ -78,7 +78,7 @@ def test_folders_are_paired_by_stem_and_go_on_past_a_bad_file(cli, tmp_path, det
     run = cli("fill", "in", "masks", "-o", "out", "--no-record")
     assert run.returncode == 1
     assert "unpaired.png" in run.stderr
-    assert {path.name for path in (tmp_path / "out").iterdir()} == {"a.jpg.tif", "a.png", "ציור.TIF"}
+    assert {path.name for path in (tmp_path / "out").glob("[!.]*")} == {"a.jpg.tif", "a.png", "ציור.TIF"}
     assert cli("fill", "in", "masks", "-o", "masks", "--force").stderr.count("another folder") == 1
 
 

@@ -11,7 +11,8 @@ from reintegra.cli.console import complain
 from reintegra.errors import ReintegraError
 
 EXTRAS = {
-    "train": {"torch", "onnx", "onnxscript", "matplotlib", "fontTools"},
+    "train": {"torch", "accelerate", "onnx", "onnxscript", "matplotlib", "fontTools"},
+    "cluster": {"dask", "distributed"},
     "benchmark": {"transformers", "patchmatch", "skimage"},
 }
 

@@ -1,6 +1,7 @@
 """What the commands share: common options, messages and progress bars."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ Force = Annotated[bool, Option("--force", help="Replace existing output. Inputs 
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 ModelName = Annotated[str | None, Option(help="A shipped model's name, a model file, or a training folder.")]
 InvertMask = Annotated[bool, Option("--invert-mask", help="The mask marks losses in black.")]
+Jobs = Annotated[int | None, Option(min=1, help="How many files of a folder to work on at once; one a core if unset.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run a folder on the Dask cluster at this address.")]
 
 
 def complain(message: str) -> None:
@@ -60,7 +63,11 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
         TaskProgressColumn(),
         TimeRemainingColumn(),
     )
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    shown = console.is_terminal and os.environ.get("RANK", "0") == "0"  # under torchrun, by the first process
+    # Rich would send what is printed meanwhile to the bar's terminal, even if it was meant for a pipe.
+    with Progress(
+        *columns, console=console, transient=True, disable=not shown, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
         task = bar.add_task(label, total=1)
 
         def advance(share: float, figures: dict[str, float] | None = None) -> None:

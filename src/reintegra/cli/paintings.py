@@ -7,17 +7,19 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import reintegra
+from reintegra.batch.tasks import Job, Progress
 from reintegra.cli.console import (
     AsJson,
     Force,
     InvertMask,
+    Jobs,
     ModelName,
+    Scheduler,
     Seed,
     complain,
     number_pair,
-    progress_bar,
 )
-from reintegra.cli.folders import for_each_image, mask_finder
+from reintegra.cli.folders import for_each_image
 
 Image = Annotated[Path, Argument(help="An image, or a folder of them.")]
 Output = Annotated[Path, Option("--output", "-o", help="The file to write, or a folder for a folder.")]
@@ -46,27 +48,16 @@ def fill(
     report: Report = False,
     variants: Variants = 1,
     force: Force = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Fill the losses of a painting. No other pixel changes."""
-    mask_of, source_of = mask_finder(mask), source and mask_finder(source)
-
-    def restore(picture: Any, progress: Callable[[float], None]) -> "reintegra.Restoration":
-        return reintegra.fill(
-            picture,
-            mask_of(picture.path),
-            style=style,
-            model=model,
-            seed=seed,
-            invert_mask=invert_mask,
-            grow=grow,
-            source=source_of(picture.path) if source_of else None,
-            stroke=stroke,
-            progress=progress,
-        )
-
-    masks = [each for each in (mask, source) if each]
-    _restore_each(image, output, restore, masks, as_json, force=force, record=record, report=report, variants=variants)
+    options = {"style": style, "seed": seed, "invert_mask": invert_mask, "grow": grow, "stroke": stroke}
+    saving = {"record": record, "report": report, "variants": variants}
+    job = Job(_fill, options | {"saving": saving}, model, ("paintings",))
+    paired = {"mask": mask, "source": source}
+    for_each_image(job, image, output, paired=paired, force=force, jobs=jobs, scheduler=scheduler, as_json=as_json)
 
 
 def extend(
@@ -81,45 +72,16 @@ def extend(
     report: Report = False,
     variants: Variants = 1,
     force: Force = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Continue a painting past its edges."""
-
-    def restore(picture: Any, progress: Callable[[float], None]) -> "reintegra.Restoration":
-        return reintegra.extend(picture, by, style=style, model=model, seed=seed, stroke=stroke, progress=progress)
-
-    _restore_each(image, output, restore, [], as_json, force=force, record=record, report=report, variants=variants)
-
-
-def _restore_each(
-    source: Path,
-    output: Path,
-    restore: Callable[..., "reintegra.Restoration"],
-    masks: list[Path],
-    as_json: bool,
-    **saving: Any,
-) -> None:
-    from reintegra.images import check_format, open_picture
-    from reintegra.paintings.restoration import output_paths
-
-    if any(output.is_dir() and each.is_dir() and output.samefile(each) for each in masks):
-        raise reintegra.ReintegraError(f"{output}: holds the masks; give another folder for the results")
-
-    def work(image: Path, path: Path) -> tuple[str, dict[str, Any]]:
-        picture = open_picture(image)
-        output_paths(path, picture, [image, *masks], **saving)  # refuse now, not after the work
-        with progress_bar(image.name) as progress:
-            result = restore(picture, progress)
-        files, record = result.save(path, **saving), result.record
-        if check_format(path, picture).name == "JPEG":
-            complain(f"{path}: JPEG alters every pixel a little; .tif and .png keep the intact ones exactly")
-        count, share = len(record["losses"]), record["invented_pixels"] / (record["width"] * record["height"])
-        return (
-            f"{path}: {count:,} {'area' if count == 1 else 'areas'} filled, {share:.1%} of the picture",
-            record | {"files": files},
-        )
-
-    for_each_image(source, output, work, as_json=as_json)
+    saving = {"record": record, "report": report, "variants": variants}
+    job = Job(
+        _extend, {"by": by, "style": style, "seed": seed, "stroke": stroke, "saving": saving}, model, ("paintings",)
+    )
+    for_each_image(job, image, output, force=force, jobs=jobs, scheduler=scheduler, as_json=as_json)
 
 
 def detect(
@@ -135,22 +97,58 @@ def detect(
     threshold: Annotated[float, Option(help="Between 0 and 1; lower marks more.")] = 0.5,
     model: ModelName = None,
     force: Force = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Propose a mask of the damage, for you to check before you fill."""
+    settings = {
+        "kinds": [kind.strip() for kind in kinds.split(",")],
+        "like": [number_pair("like", point) for point in like or ()],
+        "threshold": threshold,
+    }
+    job = Job(_detect, settings, model, ("detection",))
+    for_each_image(job, image, output, suffix=".png", force=force, jobs=jobs, scheduler=scheduler, as_json=as_json)
+
+
+def _fill(**arguments: Any) -> tuple[str, dict[str, Any]]:
+    return _restore(reintegra.fill, **arguments)
+
+
+def _extend(**arguments: Any) -> tuple[str, dict[str, Any]]:
+    return _restore(reintegra.extend, **arguments)
+
+
+def _restore(
+    verb: Callable[..., "reintegra.Restoration"],
+    image: Path,
+    output: Path,
+    force: bool,
+    saving: dict[str, Any],
+    **options: Any,
+) -> tuple[str, dict[str, Any]]:
+    from reintegra.images import check_format, open_picture
+    from reintegra.paintings.restoration import output_paths
+
+    picture, inputs = open_picture(image), [image, options.get("mask"), options.get("source")]
+    output_paths(output, picture, inputs, force=force, **saving)  # refuse now, not after the work
+    result = verb(picture, **options)
+    files, record = result.save(output, force=force, **saving), result.record
+    if check_format(output, picture).name == "JPEG":
+        complain(f"{output}: JPEG alters every pixel a little; .tif and .png keep the intact ones exactly")
+    count, share = len(record["losses"]), record["invented_pixels"] / (record["width"] * record["height"])
+    line = f"{count:,} {'area' if count == 1 else 'areas'} filled, {share:.1%} of the picture"
+    return line, record | {"files": files}
+
+
+def _detect(
+    image: Path, output: Path, force: bool, progress: Progress | None, **options: Any
+) -> tuple[str, dict[str, Any]]:
     from reintegra.images import save_picture
     from reintegra.outputs import check_writable
 
-    wanted, points = (
-        [kind.strip() for kind in kinds.split(",")],
-        [number_pair("like", point) for point in like or ()],
-    )
-
-    def work(image: Path, path: Path) -> tuple[str, dict[str, Any]]:
-        check_writable(path, inputs=[image], force=force)
-        mask = reintegra.detect(image, kinds=wanted, like=points, threshold=threshold, model=model)
-        save_picture(path, mask.view("uint8") * 255)
-        share = float(mask.mean())
-        return f"{path}: {share:.2%} of the picture is marked", {"image": image, "mask": path, "share": share}
-
-    for_each_image(image, output, work, as_json=as_json, suffix=".png")
+    check_writable(output, inputs=[image], force=force)
+    mask = reintegra.detect(image, **options)
+    save_picture(output, mask.view("uint8") * 255)
+    share = float(mask.mean())
+    return f"{share:.2%} of the picture is marked", {"image": image, "mask": output, "share": share}

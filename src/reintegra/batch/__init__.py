@@ -1,0 +1,1 @@
+"""One command on many files: in parallel, past a bad file, and resumable."""
