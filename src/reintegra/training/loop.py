@@ -1,23 +1,27 @@
 """The one training loop: budgets, Polyak averaging, early stopping and checkpoints."""
 
 import copy
-import itertools
-import os
+import io
+import math
+import signal
+import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
+from torch import Tensor, nn
 
-from reintegra.errors import ReintegraError
+from reintegra.errors import ReintegraError, reading
 from reintegra.outputs import atomic
 from reintegra.training.course import Course, Recipe
+from reintegra.training.feed import batches, on_device
 from reintegra.training.optimizers import OPTIMIZERS
+from reintegra.training.team import team
 
 CHECKPOINT_SECONDS = 60
 WARM_UP_STEPS = 40
@@ -42,83 +46,97 @@ class Progress:
         return out_of_budget or self.checks_since_best() >= recipe.patience
 
 
-class _Batches(Dataset):
-    def __init__(self, course: Course, seed: int) -> None:
-        self.draw, self.seed = course.batch, seed
-
-    def __getitem__(self, step: int) -> tuple[np.ndarray, ...]:
-        return self.draw(np.random.default_rng([self.seed, step]))
+class Paused(ReintegraError):
+    """The run has stopped short of its end, and its checkpoint is up to date."""
 
 
 class Run:
-    """A course being trained in `folder`. If the folder holds a checkpoint, the run goes on from it."""
+    """A course being trained in `folder`. If the folder holds a checkpoint, the run goes on from it.
+
+    Under `torchrun` every process makes the same calls, and holds the same weights and the same `progress`.
+    """
 
     def __init__(self, course: Course, recipe: Recipe, folder: Path) -> None:
-        self.recipe, self.checkpoint = recipe, folder / "checkpoint.pt"
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.recipe, self.checkpoint, self.team = recipe, folder / "checkpoint.pt", team()
+        self.device = self.team.device
         self.course = course.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.averaged = copy.deepcopy(course.network).eval()
         self.best = copy.deepcopy(self.averaged)
         self.optimizers = OPTIMIZERS[recipe.optimizer](course, recipe.rate)
-        self.rates = [(group, group["lr"]) for each in self.optimizers for group in each.param_groups]
+        self.rates = [group["lr"] for group in self._groups()]
         self.progress = Progress()
-        if self.checkpoint.exists():
-            state = torch.load(self.checkpoint, self.device, weights_only=True)
-            self.progress = Progress(**state["progress"])
-            for part, saved in zip(self._parts(), state["parts"], strict=True):
-                part.load_state_dict(saved)
-            groups = (group for each in self.optimizers for group in each.param_groups)
-            self.rates = [(group, rate) for group, (_, rate) in zip(groups, self.rates, strict=True)]
+        self._load()
+        self.joint = self.team.joined(self.course)
+        self.in_bfloat16 = fast_at_bfloat16(self.device)
 
-    def train(self, on_check: Callable[[np.ndarray], None]) -> Iterator[Progress]:
-        """Train to the end, yielding after each step. `on_check` is given each check's sample sheet."""
-        progress, recipe = self.progress, self.recipe
-        workers = min(8, os.cpu_count() or 1) if self.device.type == "cuda" else 0
-        batches = DataLoader(
-            _Batches(self.course, recipe.seed),
-            None,
-            sampler=itertools.count(progress.step),
-            num_workers=workers,
-        )
+    def train(
+        self, on_check: Callable[[np.ndarray], None], pause_at: float = math.inf
+    ) -> Generator[Progress, None, None]:
+        """Train to the end, yielding after each step. The leader's `on_check` is given each check's sample sheet.
+
+        Raises `Paused` once `time.monotonic()` is past `pause_at`. Ctrl-C and SIGTERM take effect after the step
+        in hand has been saved.
+        """
+        progress, recipe, leads = self.progress, self.recipe, self.team.leads
+        if progress.finished(recipe):
+            return
+        averages, weights = _floats(self.averaged), _floats(self.course.network)
         saved = clock = time.monotonic()
-        for batch in batches:
-            if progress.finished(recipe):
-                return
-            self._step(self._on_device(batch))
-            now = time.monotonic()
-            progress.seconds, clock = progress.seconds + now - clock, now
-            due = progress.step % recipe.check_every == 0 or progress.finished(recipe)
-            if due:
-                on_check(self._check())
-            if due or now - saved > CHECKPOINT_SECONDS:
-                self._save()
-                saved = now
-            yield progress
+        with _held_signals() as signals:
+            for batch in batches(self.course, recipe.seed, progress.step, self.team):
+                losses = self._step(batch)
+                kept = min(recipe.polyak, progress.step / (progress.step + 9))  # early on, forget the random start
+                torch._foreach_lerp_(averages, weights, 1 - kept)
+                now = time.monotonic()
+                pause = self._agree(losses, now - clock, bool(signals) or now > pause_at)
+                clock = now
+                due = progress.step % recipe.check_every == 0 or progress.finished(recipe)
+                if due:
+                    if leads:
+                        on_check(self._check())
+                    progress.history, progress.recent = self.team.leaders(progress.history), []
+                if leads and (due or pause or now - saved > CHECKPOINT_SECONDS):
+                    self._save()
+                    saved = now
+                yield progress
+                if progress.finished(recipe):
+                    return
+                if pause:
+                    self.team.leaders(None)  # torchrun ends all processes once one has gone, so wait for the save
+                    raise Paused(f"{self.checkpoint.parent}: paused at step {progress.step}")
 
-    def _step(self, batch: list[Tensor]) -> None:
+    def _step(self, batch: list[Tensor]) -> dict[str, Tensor]:
+        """Nothing here waits for a GPU."""
         progress, recipe = self.progress, self.recipe
         if recipe.decay is None:
             factor = min((progress.step + 1) / WARM_UP_STEPS, 1, (1 - progress.share_done(recipe)) / 0.7)
         else:
             factor = recipe.decay**progress.step
-        for group, rate in self.rates:
+        for group, rate in zip(self._groups(), self.rates, strict=True):
             group["lr"] = rate * factor
-        torch.manual_seed(recipe.seed * 2**32 + progress.step)  # dropout repeats after a resume
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=fast_at_bfloat16(self.device)):
-            losses = self.course(*batch)
-        if not losses["loss"].isfinite():  # stop before the checkpoint is spoilt
-            raise ReintegraError(f"{self.checkpoint.parent}: the loss diverged at step {progress.step}; lower the rate")
+        # Dropout repeats after a resume, and differs between processes.
+        torch.manual_seed(recipe.seed * 2**32 + progress.step * self.team.size + self.team.rank)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.in_bfloat16):
+            losses = self.joint(*batch)
         losses["loss"].backward()
         for optimizer in self.optimizers:
             optimizer.step()
             optimizer.zero_grad()
         progress.step += 1
-        progress.recent.append({name: loss.item() for name, loss in losses.items()})
-        kept = min(recipe.polyak, progress.step / (progress.step + 9))  # early on, forget the random start
-        pairs = zip(self.averaged.state_dict().values(), self.course.network.state_dict().values(), strict=True)
-        for average, current in pairs:
-            if average.is_floating_point():
-                average.lerp_(current, 1 - kept)
+        return losses
+
+    def _agree(self, losses: dict[str, Tensor], seconds: float, pause: bool) -> bool:
+        """Record the processes' mean losses and the leader's time. Returns whether any of them wants to pause."""
+        own = torch.stack([loss.detach().float().reshape(()) for loss in losses.values()]) / self.team.size
+        *means, seconds, pauses = self.team.sum(
+            torch.cat([own, own.new_tensor([seconds * self.team.leads, pause])])
+        ).tolist()
+        row, progress = dict(zip(losses, means, strict=True)), self.progress
+        if not math.isfinite(row["loss"]):  # stop before the checkpoint is spoilt
+            raise ReintegraError(f"{self.checkpoint.parent}: the loss diverged at step {progress.step}; lower the rate")
+        progress.recent.append(row)
+        progress.seconds += seconds
+        return pauses > 0
 
     @torch.no_grad()
     def _check(self) -> np.ndarray:
@@ -128,29 +146,72 @@ class Run:
         watched = next(iter(row))
         training, course.network = course.network, self.averaged
         course.eval()
-        held_out = [course(*self._on_device(batch)) for batch in course.held_out()]
-        sheet = course.sheet(*self._on_device(course.batch(np.random.default_rng(0))))
+        held_out = [course(*on_device(batch, self.device)) for batch in course.held_out()]
+        sheet = course.sheet(*on_device(course.batch(np.random.default_rng(0)), self.device))
         course.network = training
         course.train()
         row |= {f"held-out {name}": value for name, value in _means(held_out).items()}
         row |= {"watched": row.get(f"held-out {watched}", row[watched])}
         progress.history.append({"step": progress.step, "minutes": progress.seconds / 60} | row)
-        progress.recent = []
         # Training loss is too noisy to choose by, and a schedule that anneals is meant to be run to its end.
         if not held_out or self.recipe.decay is None or progress.checks_since_best() == 0:
             self.best.load_state_dict(self.averaged.state_dict())
         return sheet
 
-    def _on_device(self, batch: Iterable[Any]) -> list[Tensor]:
-        return [torch.as_tensor(part).to(self.device) for part in batch]
+    def _groups(self) -> list[dict[str, Any]]:
+        return [group for optimizer in self.optimizers for group in optimizer.param_groups]
 
     def _parts(self) -> list[Any]:
         return [self.course, self.averaged, self.best, *self.optimizers]
 
+    def _load(self) -> None:
+        with reading(self.checkpoint):
+            saved = self.checkpoint.read_bytes() if self.team.leads and self.checkpoint.exists() else None
+        if (saved := self.team.leaders(saved)) is None:
+            return
+        try:
+            state = torch.load(io.BytesIO(saved), "cpu", weights_only=True)
+            self.progress = Progress(**state["progress"])
+            for part, values in zip(self._parts(), state["parts"], strict=True):
+                part.load_state_dict(values)
+        except Exception as error:  # the unpickler's errors share no narrower base
+            raise ReintegraError(f"{self.checkpoint}: is damaged, or is not of this recipe's network") from error
+
     def _save(self) -> None:
         state = {"progress": asdict(self.progress), "parts": [part.state_dict() for part in self._parts()]}
-        with atomic(self.checkpoint) as partial, partial.open("wb") as file:
-            torch.save(state, file)
+        torch.save(
+            state, saved := io.BytesIO()
+        )  # writing a file itself, PyTorch hides a full disk behind its own error
+        with atomic(self.checkpoint) as partial:
+            partial.write_bytes(saved.getbuffer())
+
+
+@contextmanager
+def _held_signals() -> Iterator[list[int]]:
+    """Put off a first Ctrl-C or SIGTERM to the end of the block, which sees it in the list. A second acts at once."""
+    held: list[int] = []
+
+    def hold(number: int, _: object) -> None:
+        held.append(number)
+        signal.signal(number, handlers[number])
+
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers: dict[int, Any] = {
+        number: signal.signal(number, hold)
+        for number in numbers
+        if signal.getsignal(number) not in (signal.SIG_IGN, None)
+    }
+    try:
+        yield held
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
+
+
+def _floats(network: nn.Module) -> list[Tensor]:
+    return [value for value in network.state_dict().values() if value.is_floating_point()]
 
 
 def fast_at_bfloat16(device: torch.device) -> bool:

@@ -1,7 +1,9 @@
 """A training run's folder: its checkpoint, sample sheet, curves and model."""
 
 import json
+import math
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from reintegra.training.course import Course, Recipe
 from reintegra.training.export import export
 from reintegra.training.loop import Run
 from reintegra.training.recipes import find_recipe
+from reintegra.training.team import team
 
 BUDGETS = ("minutes", "steps", "patience")  # these may change when a run is resumed
 Report = Callable[[float, dict[str, float]], None]
@@ -31,10 +34,12 @@ def train(
     settings: dict[str, Any] | None = None,
     start_from: ModelLike = None,
     progress: Report | None = None,
+    pause_at: float = math.inf,
 ) -> Path:
     """Train by a recipe, or go on with the run already in `output`. Returns the model file.
 
-    `progress` is called after each step with the share done and the latest losses.
+    `progress` is called after each step with the share done and the latest losses. Once `time.monotonic()` is
+    past `pause_at`, the run is saved and `Paused` is raised.
     """
     chosen, output = find_recipe(recipe, settings or {}), Path(output)
     if (output / "model.safetensors").exists() and not (output / "checkpoint.pt").exists():
@@ -51,6 +56,7 @@ def train(
         Path(data).resolve().name,
         start,
         progress,
+        pause_at,
     )
     return output / "model.safetensors"
 
@@ -64,12 +70,16 @@ def fit(
     data: str,
     start: Model | None,
     progress: Report | None,
+    pause_at: float = math.inf,
 ) -> None:
     """Run a course in `folder` and write its model to `path`. `data` names the data on the model's card."""
-    stage = {"name": name} | asdict(recipe)
+    together = team()
+    stage = {"name": name} | asdict(recipe) | ({"processes": together.size} if together.size > 1 else {})
     if start is not None:
         course.start_from(start)
-    _claim(folder, {key: value for key, value in stage.items() if key not in BUDGETS} | {"data": data})
+    if together.leads:
+        _claim(folder, {key: value for key, value in stage.items() if key not in BUDGETS} | {"data": data})
+    torch.backends.cudnn.benchmark = True  # a course has few shapes of batch, so it pays to try each one's kernels
     torch.set_flush_denormal(True)  # tiny gradients otherwise slow a CPU several times over
     run = Run(course, recipe, folder)
 
@@ -77,10 +87,17 @@ def fit(
         save_picture(folder / "samples.png", sheet)
         _plot(folder / "curves.png", run.progress.history)
 
-    for state in run.train(on_check):
-        if progress:
-            progress(state.share_done(recipe), (state.recent or state.history)[-1])
+    with closing(run.train(on_check, pause_at)) as steps:
+        for state in steps:
+            if progress and together.leads:
+                progress(state.share_done(recipe), (state.recent or state.history)[-1])
+    if together.leads:
+        _write_model(path, run, stage, data, start)
+    together.leaders(None)  # no process returns before the model is there
 
+
+def _write_model(path: Path, run: Run, stage: dict[str, Any], data: str, start: Model | None) -> None:
+    course = run.course
     course.network = run.best
     course.cpu().eval().finish()
     stage |= {"steps": run.progress.step, "minutes": round(run.progress.seconds / 60, 1)}

@@ -1,8 +1,6 @@
 """Where the paintings networks' training crops come from."""
 
-import logging
 from collections.abc import Callable
-from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -10,34 +8,17 @@ import numpy as np
 from numpy.random import Generator
 
 from reintegra.errors import ReintegraError
-from reintegra.images import Mask, Picture, find_images, open_picture
+from reintegra.images import Mask, Picture
 from reintegra.paintings.membrane import half
+from reintegra.training.paintings.folder import PictureFolder
 
 SHORT_SIDE = 256
 # Draws a picture: 8-bit RGB, and in a fourth channel, if there is one, 255 where the paint is intact.
 Pictures = Callable[[Generator], np.ndarray]
 
 
-@lru_cache(maxsize=4096)
-def _load(path: Path) -> np.ndarray | None:
-    try:
-        return open_picture(path).preview(short_side=SHORT_SIDE)
-    except ReintegraError as error:
-        logging.getLogger(__name__).warning("Skipping %s", error)
-        return None
-
-
 def from_folder(folder: Path) -> Pictures:
-    paths = find_images(folder)
-    if all(_load(path) is None for path in paths):
-        raise ReintegraError(f"{folder}: holds no readable image")
-
-    def draw(rng: Generator) -> np.ndarray:
-        while (image := _load(paths[rng.integers(len(paths))])) is None:
-            pass
-        return image
-
-    return draw
+    return PictureFolder(folder, SHORT_SIDE).draw
 
 
 def from_intact_parts(picture: Picture, mask: Mask) -> Pictures:
