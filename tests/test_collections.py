@@ -290,7 +290,11 @@ def test_a_scheduler_needs_the_extra_an_address_and_a_folder(collection, run):
     script = "import sys; sys.modules.update(distributed=None); from reintegra.cli import main; main()"
     command = [sys.executable, "-c", script, *FILL, "-o", "out", "--scheduler", "tcp://127.0.0.1:1"]
     assert 'pip install ".[cluster]"' in subprocess.run(command, capture_output=True, text=True).stderr
-    for source, address, cause in (("in", "", "expected an address"), ("in/a.png", "any", "is for a folder")):
+    for source, address, cause in (
+        ("in", "", "expected an address"),
+        ("in", "nonsense://127.0.0.1", "unknown address scheme"),
+        ("in/a.png", "any", "is for a folder"),
+    ):
         with pytest.raises(ReintegraError, match=cause):
             run("detect", source, "--scheduler", address)
     assert not Path("out").exists()

@@ -96,6 +96,7 @@ def _report(outcomes: Iterator[tuple[Task, Outcome]], total: int, output: Path, 
         with progress_bar(f"{total:,} images") as progress:
             for task, outcome in outcomes:
                 image, message = task.inputs["image"], outcome.message
+                counts[outcome.status] += 1
                 for notice in outcome.notices:
                     if notice not in said:
                         complain(notice)
@@ -107,10 +108,9 @@ def _report(outcomes: Iterator[tuple[Task, Outcome]], total: int, output: Path, 
                 if as_json:
                     more = {"error": message} if outcome.status == "failed" else {"output": output / task.name}
                     row = {"image": image, "status": outcome.status} | more | outcome.result
-                    print("," if counts else "[", json.dumps(row, default=str), sep="", flush=True)
+                    print("," if counts.total() > 1 else "[", json.dumps(row, default=str), sep="", flush=True)
                 elif outcome.status == "done":
                     print(f"{output / task.name}: {message}", flush=True)
-                counts[outcome.status] += 1
                 progress(counts.total() / total)
                 if outcome.disk_full or (said[message] >= HOPELESS and len(failed) == counts.total()):
                     break
