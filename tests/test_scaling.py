@@ -58,6 +58,15 @@ class Toy(Course):
 TOY = ToyRecipe(batch=2, steps=8, check_every=4, rate=0.05)
 
 
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    """As under torchrun. A toy step takes far longer on several threads if the cores are busy."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 def fit_toy(folder, *, at_step=None, then=None, **options):
     """Returns the steps that it took."""
     steps = []
@@ -279,4 +288,5 @@ def test_loaders_give_the_same_batches_and_share_what_they_decode(pictures, monk
 
 
 if __name__ == "__main__":
+    torch.set_num_threads(1)
     each_process(sys.argv[1], Path(sys.argv[2]))

@@ -8,6 +8,7 @@ import typer
 
 from reintegra.cli import demo, evaluate, letters, models, paintings
 from reintegra.cli.console import complain
+from reintegra.cli.retrain import retrain
 from reintegra.errors import ReintegraError
 
 EXTRAS = {
@@ -30,6 +31,7 @@ for command in (
     letters.complete,
     models.learn,
     models.train,
+    retrain,
     models.models,
 ):
     app.command()(command)
