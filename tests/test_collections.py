@@ -19,6 +19,7 @@ from reintegra.batch.local import on_this_machine
 from reintegra.batch.receipts import OutputFolder
 from reintegra.batch.tasks import Outcome, Task
 from reintegra.cli import app
+from reintegra.samples import HERE
 
 FILL = ("fill", "in", "mask.png", "--style", "smooth")
 COMMAND = (sys.executable, "-m", "reintegra")
@@ -121,6 +122,26 @@ def test_only_outputs_of_the_same_inputs_and_settings_count_as_done(collection, 
     run(*FILL, output="fresh")
     assert contents("out") == contents("fresh")  # the reports of the outputs that were replaced are gone too
     assert set(statuses(run(*FILL, "--force")).values()) == {"skipped"}
+
+
+def test_read_gives_each_photograph_the_folder_that_it_gets_alone(collection, run, capsys):
+    photograph = Image.open(HERE / "fragment.jpg")
+    for name in ("קטע.jpg", "קטע.png"):
+        photograph.crop((0, 0, photograph.width, photograph.height // 2)).save(f"in/{name}")
+    Path("in/bad.tif").write_bytes(b"no picture")
+    rows = run("read", "in", "--rotate", "0")
+    assert statuses(rows) == {"bad.tif": "failed", "קטע.jpg": "done", "קטע.png": "done"}
+    app(["read", "in/קטע.png", "--rotate", "0", "-o", "alone"], standalone_mode=False)
+    transcription = Path("alone/transcription.txt").read_text("utf-8").strip()
+    assert transcription
+    assert transcription in capsys.readouterr().out
+    assert contents("out/קטע.png") == contents("alone")
+    assert {path.name for path in Path("out").glob("[!.]*")} == {"קטע.jpg", "קטע.png"}
+    assert run("read", "in", "--rotate", "0")["קטע.jpg"]["status"] == "skipped"
+    Path("corpus.txt").write_text("שלום", "utf-8")
+    assert "other inputs" in run("read", "in", "--rotate", "0", "--corpus", "corpus.txt")["קטע.jpg"]["error"]
+    Path("alto").mkdir()
+    assert "no files named קטע.xml" in run("read", "in", "--lines", "alto")["קטע.jpg"]["error"]
 
 
 def test_a_changed_mask_is_noticed(collection, run, hole):

@@ -4,7 +4,6 @@ An output's receipt is written before its files get their names. So whenever a r
 either vouched for by a receipt or someone else's, and an output is finished if all of its receipt's files are there.
 """
 
-import hashlib
 import json
 import secrets
 import shutil
@@ -13,8 +12,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from reintegra.errors import ReintegraError, reading
-from reintegra.outputs import atomic
+from reintegra.errors import ReintegraError
+from reintegra.outputs import atomic, described
 
 RECEIPT_VERSION = 1
 HIDDEN = ".reintegra"
@@ -99,8 +98,8 @@ class OutputFolder:
             raise ReintegraError(f"{self.path / file}: {cause}; use --force to replace it")
 
     def _intact(self, receipt: Receipt | None) -> set[str]:
-        files = receipt.files.items() if receipt else ()
-        return {file for file, digest in files if (self.path / file).is_file() and sha256(self.path / file) == digest}
+        present = [file for file in (receipt.files if receipt else ()) if (self.path / file).is_file()]
+        return {file for file in present if receipt and described(self.path / file)["sha256"] == receipt.files[file]}
 
     def _receipt_path(self, name: str) -> Path:
         return self.path / HIDDEN / f"{name}.json"
@@ -133,8 +132,3 @@ class Spared:
     def _identity(path: Path) -> tuple[int, int]:
         status = path.stat()
         return status.st_dev, status.st_ino
-
-
-def sha256(path: Path) -> str:
-    with reading(path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -37,10 +37,12 @@ def run_all(
 
 def _from_anywhere(job: Job, tasks: Sequence[Task], output: Path) -> tuple[Job, Sequence[Task], Path]:
     """With absolute paths, since a cluster's workers were started in other folders."""
-    if job.model is not None and job.model not in shipped_models():
-        job = replace(job, model=str(Path(job.model).absolute()))
+    models = {
+        option: (model if model is None or model in shipped_models() else str(Path(model).absolute()), kind)
+        for option, (model, kind) in job.models.items()
+    }
     tasks = [replace(task, inputs={role: path.absolute() for role, path in task.inputs.items()}) for task in tasks]
-    return job, tasks, output.absolute()
+    return replace(job, models=models), tasks, output.absolute()
 
 
 def _placed(folder: OutputFolder, task: Task, outcome: Outcome, spared: Spared) -> Outcome:

@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 import reintegra
-from reintegra.batch.receipts import OutputFolder, Receipt, sha256
+from reintegra.batch.receipts import OutputFolder, Receipt
 from reintegra.errors import ReintegraError
+from reintegra.outputs import described
 from reintegra.threads import at_most
 
 Progress = Callable[[float], None]
@@ -26,26 +27,26 @@ class Job:
     """A command and its settings.
 
     `work` is a module's own function, so that another process can import it. It is called as
-    `work(image, output, force=, progress=, model=, **paired files, **settings)`, and returns a line for people
-    and a result for scripts.
+    `work(image, output, force=, progress=, **paired files, **models, **settings)`. It returns a text for people,
+    of which a folder's run shows the first line, and a result for scripts.
     """
 
     work: Callable[..., tuple[str, dict[str, Any]]]
     settings: dict[str, Any]  # plain data
-    model: str | None
-    needs: tuple[str, ...]  # the jobs of the models that it runs; `model` is the first one's
+    models: dict[str, tuple[str | None, str]]  # by option: the model asked for, and its job
 
     def run(
         self, inputs: dict[str, Path], output: Path, *, force: bool = False, progress: Progress | None = None
     ) -> tuple[str, dict[str, Any]]:
-        return self.work(output=output, force=force, progress=progress, model=self.model, **inputs, **self.settings)
+        models = {option: model for option, (model, _) in self.models.items()}
+        return self.work(output=output, force=force, progress=progress, **models, **inputs, **self.settings)
 
     def fingerprint(self) -> str:
         """Of all that decides a result, but for the input files."""
         from reintegra.models import load_model
 
-        models = [load_model(None if index else self.model, job) for index, job in enumerate(self.needs)]
-        return _digest([reintegra.__version__, self.work.__name__, self.settings, [each.sha256 for each in models]])
+        models = [load_model(model, job).sha256 for model, job in self.models.values()]
+        return _digest([reintegra.__version__, self.work.__name__, self.settings, models])
 
 
 @dataclass(frozen=True)
@@ -89,13 +90,16 @@ def attempt(job: Job, fingerprint: str, folder: OutputFolder, task: Task, thread
 
 
 def _make(job: Job, fingerprint: str, folder: OutputFolder, task: Task, scratch: Path) -> Outcome:
-    made_from = _digest([fingerprint, {role: [path.name, sha256(path)] for role, path in task.inputs.items()}])
+    made_from = _digest([fingerprint, {role: described(path) for role, path in task.inputs.items()}])
     if receipt := folder.finished(task.name, made_from):
         return Outcome("skipped", receipt=receipt)
     scratch.mkdir()
-    line, result = job.run(task.inputs, scratch / task.name)
-    files = {path.relative_to(scratch).as_posix(): sha256(path) for path in scratch.rglob("*") if path.is_file()}
-    return Outcome("done", line, _moved(result, scratch, folder.path), Receipt(made_from, files), scratch)
+    text, result = job.run(task.inputs, scratch / task.name)
+    written = (path for path in scratch.rglob("*") if path.is_file())
+    files = {path.relative_to(scratch).as_posix(): described(path)["sha256"] for path in written}
+    return Outcome(
+        "done", text.splitlines()[0], _moved(result, scratch, folder.path), Receipt(made_from, files), scratch
+    )
 
 
 def _moved(value: Any, old: Path, new: Path) -> Any:

@@ -15,6 +15,7 @@ from reintegra.cli.console import complain, print_json, progress_bar
 from reintegra.errors import ReintegraError
 
 HOPELESS = 3  # files that fail in the very same words, with none done, before the fault is taken to be the command's
+NOT_MASKS = {"lines": "*.xml", "corpus": "*.txt"}  # by role, the files that a folder pairs with images
 NAMED = 10  # failures, in the summary
 
 
@@ -35,7 +36,7 @@ def for_each_image(
     A folder's outputs take `suffix`, or else a lossless one. With "", each is a folder of files.
     """
     others = {role: path for role, path in (paired or {}).items() if path is not None}
-    finders = {role: _mask_finder(path) for role, path in others.items()}
+    finders = {role: _finder(role, path) for role, path in others.items()}
 
     def inputs_of(image: Path) -> dict[str, Path]:
         return {"image": image} | {role: find(image) for role, find in finders.items()}
@@ -44,8 +45,8 @@ def for_each_image(
         if scheduler is not None:
             raise ReintegraError(f"{source}: --scheduler is for a folder, and this is not one")
         with progress_bar(source.name) as progress:
-            line, result = job.run(inputs_of(source), output, force=force, progress=progress)
-        print_json(result) if as_json else print(f"{output}: {line}")
+            text, result = job.run(inputs_of(source), output, force=force, progress=progress)
+        print_json(result) if as_json else print(f"{output}: {text}")
         return
 
     from reintegra.batch.runner import run_all
@@ -134,21 +135,24 @@ def _summary(counts: Counter[str], total: int, failed: list[str], seconds: float
     return "; ".join(parts) + "."
 
 
-def _mask_finder(masks: Path) -> Callable[[Path], Path]:
-    """From an image to its mask: the file given, or the one in a folder that has the image's stem."""
-    if not masks.is_dir():
-        return lambda _: masks
+def _finder(role: str, given: Path) -> Callable[[Path], Path]:
+    """From an image to another of its inputs: the file given, or the one in a folder that has the image's stem."""
+    if not given.is_dir():
+        return lambda _: given
     from reintegra.images import find_images
 
+    paths = given.glob(NOT_MASKS[role]) if role in NOT_MASKS else (*find_images(given, "*"), *given.glob("*.json"))
     by_stem: dict[str, list[Path]] = {}
-    for path in (*find_images(masks, "*"), *masks.glob("*.json")):
+    for path in paths:
         by_stem.setdefault(path.stem, []).append(path)
 
     def find(image: Path) -> Path:
         found = by_stem.get(image.name) or by_stem.get(image.stem, [])
         if len(found) != 1:
-            raise ReintegraError(f"{image}: {masks} has {len(found) or 'no'} masks named {image.stem}.*")
-        if found[0].samefile(image):
+            wanted = NOT_MASKS[role].replace("*", image.stem) if role in NOT_MASKS else f"{image.stem}.*"
+            kind = "files" if role in NOT_MASKS else "masks"
+            raise ReintegraError(f"{image}: {given} has {len(found) or 'no'} {kind} named {wanted}")
+        if image.exists() and found[0].exists() and found[0].samefile(image):
             raise ReintegraError(f"{image}: would be its own mask; keep the masks in another folder")
         return found[0]
 

@@ -55,7 +55,7 @@ def fill(
     """Fill the losses of a painting. No other pixel changes."""
     options = {"style": style, "seed": seed, "invert_mask": invert_mask, "grow": grow, "stroke": stroke}
     saving = {"record": record, "report": report, "variants": variants}
-    job = Job(_fill, options | {"saving": saving}, model, ("paintings",))
+    job = Job(_fill, options | {"saving": saving}, {"model": (model, "paintings")})
     paired = {"mask": mask, "source": source}
     for_each_image(job, image, output, paired=paired, force=force, jobs=jobs, scheduler=scheduler, as_json=as_json)
 
@@ -79,7 +79,9 @@ def extend(
     """Continue a painting past its edges."""
     saving = {"record": record, "report": report, "variants": variants}
     job = Job(
-        _extend, {"by": by, "style": style, "seed": seed, "stroke": stroke, "saving": saving}, model, ("paintings",)
+        _extend,
+        {"by": by, "style": style, "seed": seed, "stroke": stroke, "saving": saving},
+        {"model": (model, "paintings")},
     )
     for_each_image(job, image, output, force=force, jobs=jobs, scheduler=scheduler, as_json=as_json)
 
@@ -107,7 +109,7 @@ def detect(
         "like": [number_pair("like", point) for point in like or ()],
         "threshold": threshold,
     }
-    job = Job(_detect, settings, model, ("detection",))
+    job = Job(_detect, settings, {"model": (model, "detection")})
     for_each_image(job, image, output, suffix=".png", force=force, jobs=jobs, scheduler=scheduler, as_json=as_json)
 
 
