@@ -225,6 +225,14 @@ def test_a_pause_or_ctrl_c_loses_no_step(tmp_path, unbroken):
     assert same_checkpoints(tmp_path, unbroken)
 
 
+def test_a_budget_cut_to_what_is_done_gives_the_latest_weights(tmp_path):
+    with pytest.raises(loop.Paused):
+        fit_toy(tmp_path, pause_at=0)
+    averaged = torch.load(tmp_path / "checkpoint.pt")["parts"][1]
+    runs.fit("toy", replace(TOY, steps=1), TOY.course(), tmp_path, tmp_path / "model.safetensors", "noise", None, None)
+    assert np.array_equal(load_model(tmp_path).weights["3.bias"], averaged["3.bias"])
+
+
 def test_a_diverged_loss_or_a_damaged_checkpoint_is_named(tmp_path, monkeypatch):
     with pytest.raises(loop.Paused):
         fit_toy(tmp_path, pause_at=0)

@@ -77,8 +77,11 @@ class Run:
         Raises `Paused` once `time.monotonic()` is past `pause_at`. Ctrl-C and SIGTERM take effect after the step
         in hand has been saved.
         """
-        progress, recipe, leads = self.progress, self.recipe, self.team.leads
+        progress, recipe = self.progress, self.recipe
         if progress.finished(recipe):
+            if progress.recent:  # the budget was cut since the last check, whose network would be out of date
+                self._check_together(on_check)
+                self._save()
             return
         averages, weights = _floats(self.averaged), _floats(self.course.network)
         saved = clock = time.monotonic()
@@ -92,10 +95,8 @@ class Run:
                 clock = now
                 due = progress.step % recipe.check_every == 0 or progress.finished(recipe)
                 if due:
-                    if leads:
-                        on_check(self._check())
-                    progress.history, progress.recent = self.team.leaders(progress.history), []
-                if leads and (due or pause or now - saved > CHECKPOINT_SECONDS):
+                    self._check_together(on_check)
+                if due or pause or now - saved > CHECKPOINT_SECONDS:
                     self._save()
                     saved = now
                 yield progress
@@ -138,6 +139,11 @@ class Run:
         progress.seconds += seconds
         return pauses > 0
 
+    def _check_together(self, on_check: Callable[[np.ndarray], None]) -> None:
+        if self.team.leads:
+            on_check(self._check())
+        self.progress.history, self.progress.recent = self.team.leaders(self.progress.history), []
+
     @torch.no_grad()
     def _check(self) -> np.ndarray:
         """Add a row to the history, keep the averaged network if it is the best yet, and draw a sheet."""
@@ -178,6 +184,8 @@ class Run:
             raise ReintegraError(f"{self.checkpoint}: is damaged, or is not of this recipe's network") from error
 
     def _save(self) -> None:
+        if not self.team.leads:
+            return
         state = {"progress": asdict(self.progress), "parts": [part.state_dict() for part in self._parts()]}
         torch.save(
             state, saved := io.BytesIO()
