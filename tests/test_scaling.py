@@ -1,5 +1,6 @@
 """Training in several processes, and being stopped. Run as a script, this file is what each process does."""
 
+import atexit
 import itertools
 import os
 import signal
@@ -140,6 +141,7 @@ def each_process(scene, root):
         torch.save(results, root / f"{team().rank}.pt")
         fit_toy(root / "unbroken")
     if scene == "resume":
+        atexit.register(lambda: print(*(path.read_text() for path in Path("/proc/self/task").glob("*/comm"))))
         # As on two machines that share no disk.
         fit_toy(root / ("killed" if team().leads else "elsewhere"))
     else:
@@ -195,6 +197,7 @@ def test_two_killed_processes_resume_to_the_same_weights(launched):
         fit_toy(root / "killed")
     run = torchrun("resume", root)
     assert run.returncode == 0, run.stderr
+    assert "gloo" not in run.stdout  # a thread of the group that is left at exit can abort the process
     assert same_checkpoints(root / "killed", root / "unbroken")
     assert same_weights(root / "killed", root / "unbroken")
     assert load_model(root / "killed").card.recipe[0]["processes"] == 2

@@ -1,6 +1,7 @@
 """The processes that train one model together: one alone, or those that `torchrun` started."""
 
 import atexit
+import gc
 import os
 import warnings
 from functools import cache
@@ -38,6 +39,7 @@ class Team:
 
 class _Launched(Team):
     def __init__(self) -> None:
+        import torch.distributed.nn  # imported later, its default arguments would keep the group from being ended
         from accelerate import Accelerator, DistributedDataParallelKwargs
 
         # A course may leave weights unused. Allowing that also fixes the order in which gradients are summed, so
@@ -49,7 +51,13 @@ class _Launched(Team):
         self.device = self._accelerator.device
         self.rank, self.size = self._accelerator.process_index, self._accelerator.num_processes
         self.neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        atexit.register(self._accelerator.state.destroy_process_group)
+        atexit.register(self._disband)
+
+    def _disband(self) -> None:
+        """The group's threads live as long as any joined module does, and can abort an interpreter that is closing."""
+        self._accelerator.free_memory()
+        gc.collect()
+        self._accelerator.state.destroy_process_group()
 
     def joined(self, module: nn.Module) -> nn.Module:
         self._accelerator.free_memory()  # it would keep every earlier run's module
