@@ -8,10 +8,12 @@ import typer
 
 from reintegra.cli import demo, evaluate, letters, manuscripts, models, paintings
 from reintegra.cli.console import complain
+from reintegra.cli.retrain import retrain
 from reintegra.errors import ReintegraError
 
 EXTRAS = {
-    "train": {"torch", "onnx", "onnxscript", "matplotlib", "fontTools"},
+    "train": {"torch", "accelerate", "onnx", "onnxscript", "matplotlib", "fontTools"},
+    "cluster": {"dask", "distributed"},
     "benchmark": {"transformers", "patchmatch", "skimage"},
 }
 
@@ -30,6 +32,7 @@ for command in (
     manuscripts.read,
     models.learn,
     models.train,
+    retrain,
     models.models,
 ):
     app.command()(command)
