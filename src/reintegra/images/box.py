@@ -1,6 +1,6 @@
 """Rectangles of pixels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 
@@ -19,6 +19,12 @@ class Box(NamedTuple):
     @classmethod
     def sized(cls, x: int, y: int, width: int, height: int) -> "Box":
         return cls(int(x), int(y), int(x + width), int(y + height))
+
+    @classmethod
+    def around(cls, boxes: Iterable["Box"]) -> "Box":
+        """The smallest that holds them all. With none, it is empty."""
+        left, top, right, bottom = zip(*(list(boxes) or [cls(0, 0, 0, 0)]), strict=True)
+        return cls(min(left), min(top), max(right), max(bottom))
 
     @property
     def height(self) -> int:

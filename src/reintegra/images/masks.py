@@ -21,6 +21,13 @@ class Mask:
         self.box, self.path = box, path
         self.bits = np.concatenate([np.packbits(draw(band), 1) for band in box.bands()])
 
+    @classmethod
+    def packed(cls, box: Box, bits: np.ndarray) -> "Mask":
+        """From rows that `np.packbits` has packed already."""
+        mask = cls.__new__(cls)
+        mask.box, mask.path, mask.bits = box, None, bits
+        return mask
+
     @property
     def name(self) -> str:
         return str(self.path or "the mask")

@@ -1,19 +1,27 @@
 """Rasters made on demand from a source and its filled patches, so that a picture is never copied whole."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from reintegra.images import Box, Raster
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Patch:
     box: Box
     region: np.ndarray  # (H, W) bool: the pixels that it replaces
     samples: np.ndarray  # (N, C): their values, row by row
     rim: int = 0  # how many pixels too tight the mask seemed here
+
+    def moved(self, x: int, y: int) -> "Patch":
+        return replace(self, box=self.box.moved(x, y))
+
+    def without(self, pixels: np.ndarray) -> "Patch":
+        """`pixels` is (H, W) bool, over its box."""
+        kept = ~pixels[self.region]
+        return self if kept.all() else replace(self, region=self.region & ~pixels, samples=self.samples[kept])
 
 
 class Patched:

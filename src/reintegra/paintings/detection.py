@@ -8,6 +8,7 @@ import numpy as np
 from reintegra.errors import ReintegraError, check_number
 from reintegra.images import Box, ImageLike, Picture, open_picture
 from reintegra.models import Model, ModelLike, load_model
+from reintegra.paintings.engine import Progress
 from reintegra.threads import in_parallel
 
 KINDS = ("losses", "scratches", "cracks")
@@ -23,11 +24,12 @@ def detect(
     like: Sequence[tuple[int, int]] = (),
     threshold: float = 0.5,
     model: ModelLike = None,
+    progress: Progress | None = None,
 ) -> np.ndarray:
     """Propose damage, as an (H, W) bool mask. `kinds` are any of "losses", "scratches" and "cracks".
 
     `like` gives points (x, y) on bare ground or putty; "losses" then means whatever looks like them.
-    A lower `threshold`, between 0 and 1, marks more.
+    A lower `threshold`, between 0 and 1, marks more. `progress` is told the share done.
     """
     kinds = [kinds] if isinstance(kinds, str) else list(kinds)
     if not kinds or set(kinds) - set(KINDS):
@@ -49,8 +51,10 @@ def detect(
         return found[tile.within(window)]
 
     mask, tiles = np.empty(picture.box.shape, bool), list(picture.box.tiles(TILE, TILE))
-    for tile, found in zip(tiles, in_parallel(mark, tiles), strict=True):
+    for done, (tile, found) in enumerate(zip(tiles, in_parallel(mark, tiles), strict=True), 1):
         mask[tile.slices] = found
+        if progress:
+            progress(done / len(tiles))
     return mask
 
 

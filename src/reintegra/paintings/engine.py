@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
@@ -32,6 +33,14 @@ class Filler:
     model: Model
     stroke: float  # pixels
     source: Mask | None = None
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return {
+            "model": {"name": self.model.name, "sha256": self.model.sha256},
+            "style": self.style,
+            **({"stroke_pixels": self.stroke} if self.style == "tratteggio" else {}),
+        }
 
     def job_for(self, loss: Loss) -> Job:
         """A job that fills one whole loss and no other."""

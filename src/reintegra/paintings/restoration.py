@@ -13,7 +13,7 @@ import numpy as np
 
 import reintegra
 from reintegra.errors import ReintegraError, check_number, reading
-from reintegra.images import Bundle, Metadata, Picture, check_format
+from reintegra.images import Bundle, Mask, Metadata, Picture, check_format
 from reintegra.images.annotations import annotation
 from reintegra.images.tags import restored
 from reintegra.outputs import check_writable
@@ -60,10 +60,8 @@ class Restoration:
             "version": RECORD_VERSION,
             "software": f"Reintegra {reintegra.__version__}",
             "inputs": {role: _described(path) for role, path in self._inputs.items() if path and path.is_file()},
-            "model": {"name": filler.model.name, "sha256": filler.model.sha256},
-            "style": filler.style,
+            **filler.record,
             **self.settings,
-            **({"stroke_pixels": filler.stroke} if filler.style == "tratteggio" else {}),
             "width": box.width,
             "height": box.height,
             "invented_pixels": filler.mask.area,
@@ -166,12 +164,20 @@ class Restoration:
         }
 
 
-def restore(filler: Filler, seed: int, settings: dict[str, Any], progress: Progress | None = None) -> Restoration:
+def restore(
+    filler: Filler,
+    seed: int,
+    settings: dict[str, Any],
+    progress: Progress | None = None,
+    part: Mask | None = None,
+    earlier: Sequence[Patch] = (),
+) -> Restoration:
+    """Fill the filler's mask, or only a `part` of it, beside any `earlier` patches."""
     check_number("seed", seed, 0, 2**63)
-    losses, jobs = plan(filler.mask, int(seed))
+    losses, jobs = plan(part or filler.mask, int(seed))
     if filler.style == "neutral":  # one tone for each loss, however far it runs
-        jobs = [filler.job_for(loss) for loss in losses]
-    return Restoration(filler, filler.run(jobs, progress=progress), losses, {**settings, "seed": int(seed)})
+        jobs = list(map(replace(filler, mask=part or filler.mask).job_for, losses))
+    return Restoration(filler, filler.run(jobs, earlier, progress), losses, {**settings, "seed": int(seed)})
 
 
 def output_paths(

@@ -55,7 +55,7 @@ def fill(
     allowed = None if source is None else open_mask(source, picture)
     if allowed is not None and not (allowed.bits & ~lost.bits).any():
         raise ReintegraError(f"{allowed.name}: allows no intact pixel as a source of texture")
-    filler = _filler(picture, lost, style, model, stroke, allowed)
+    filler = make_filler(picture, lost, style, model, stroke, allowed)
     result = restore(filler, seed, {"verb": "fill", "invert_mask": invert_mask, "grow": int(grow)}, progress)
     if sum(len(patch.samples) for patch in result.filled.patches if patch.rim) > area / 2:
         log.warning(
@@ -79,7 +79,12 @@ def extend(
     `by` is one amount for every side, or (left, top, right, bottom). An amount is a number of pixels, or a
     share of the picture's width or height, such as "25%".
     """
-    original = open_picture(image)
+    picture, border, sides = bordered(open_picture(image), by)
+    return restore(make_filler(picture, border, style, model, stroke), seed, {"verb": "extend", "by": sides}, progress)
+
+
+def bordered(original: Picture, by: Amount | Sequence[Amount]) -> tuple[Picture, Mask, list[int]]:
+    """The picture on a larger, blank ground; the mask of that ground; and its four widths in pixels."""
     left, top, right, bottom = sides = _sides(by, original.box)
     place = original.box.moved(left, top)
     whole = Box(0, 0, place.right + right, place.bottom + bottom)
@@ -95,9 +100,7 @@ def extend(
             new[(band & place).within(band)] = False
         return new
 
-    picture = replace(original, pixels=Placed(original.pixels, place, whole))
-    filler = _filler(picture, Mask(whole, border), style, model, stroke)
-    return restore(filler, seed, {"verb": "extend", "by": sides}, progress)
+    return replace(original, pixels=Placed(original.pixels, place, whole)), Mask(whole, border), sides
 
 
 def _sides(by: Amount | Sequence[Amount], box: Box) -> list[int]:
@@ -115,7 +118,7 @@ def _sides(by: Amount | Sequence[Amount], box: Box) -> list[int]:
     return sides
 
 
-def _filler(
+def make_filler(
     picture: Picture,
     mask: Mask,
     style: str,
