@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from reintegra.cli import demo, evaluate, letters, models, paintings
+from reintegra.cli import demo, evaluate, letters, models, paintings, serve
 from reintegra.cli.console import complain
 from reintegra.errors import ReintegraError
 
@@ -30,6 +30,7 @@ for command in (
     models.learn,
     models.train,
     models.models,
+    serve.serve,
 ):
     app.command()(command)
 app.add_typer(evaluate.app, name="evaluate")

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from reintegra.errors import ReintegraError, check_number
-from reintegra.images import Box, ImageLike, Picture, open_picture
+from reintegra.images import Box, ImageLike, Picture, Region, open_picture
 from reintegra.models import Model, ModelLike, load_model
 from reintegra.paintings.engine import Progress
 from reintegra.threads import in_parallel
@@ -34,11 +34,10 @@ def detect(
     kinds = [kinds] if isinstance(kinds, str) else list(kinds)
     if not kinds or set(kinds) - set(KINDS):
         raise ReintegraError(f"kinds: expected some of {', '.join(KINDS)}, not {kinds!r}")
-    check_number("threshold", threshold, 0.01, 0.99, whole=False)
     picture, network = open_picture(image), load_model(model, "detection")
     samples = [_sample(picture, point) for point in np.reshape(like, (-1, 2)).tolist()]
     sought = [KINDS.index(kind) for kind in kinds if not (samples and kind == "losses")]
-    level = np.log(threshold / (1 - threshold))
+    level = _level(threshold)
 
     def mark(tile: Box) -> np.ndarray:
         window = tile.grown(CONTEXT) & picture.box
@@ -47,7 +46,7 @@ def detect(
         if "cracks" in kinds:
             found |= _dark_lines(rgb, 0.2 * threshold)
         for mean, precision in samples:
-            found |= _resembles(rgb, mean, precision, 4 - level / 2)
+            found |= _resembles(rgb, mean, precision, level)
         return found[tile.within(window)]
 
     mask, tiles = np.empty(picture.box.shape, bool), list(picture.box.tiles(TILE, TILE))
@@ -56,6 +55,32 @@ def detect(
         if progress:
             progress(done / len(tiles))
     return mask
+
+
+def similar_area(
+    picture: Picture, point: tuple[int, int], *, threshold: float = 0.5, progress: Progress | None = None
+) -> Region:
+    """What `detect` would find `like` this point, but only as far as it is joined to the point."""
+    level, sample = _level(threshold), _sample(picture, list(point))
+
+    def mark(tile: Box) -> np.ndarray:
+        window = tile.grown(SAMPLE_RADIUS) & picture.box
+        return _resembles(_rgb(picture, window), *sample, level)[tile.within(window)]
+
+    def draw(box: Box) -> np.ndarray:
+        found, tiles = np.empty(box.shape, bool), list(box.tiles(TILE, TILE))
+        for done, (tile, part) in enumerate(zip(tiles, in_parallel(mark, tiles), strict=True), 1):
+            found[tile.within(box)] = part
+            if progress:
+                progress(done / len(tiles) * box.area / picture.box.area)
+        return found
+
+    return Region.connected(draw, picture.box, *point)
+
+
+def _level(threshold: float) -> float:
+    check_number("threshold", threshold, 0.01, 0.99, whole=False)
+    return np.log(threshold / (1 - threshold))
 
 
 def _rgb(picture: Picture, box: Box) -> np.ndarray:
@@ -101,8 +126,8 @@ def _sample(picture: Picture, point: list[int]) -> tuple[np.ndarray, np.ndarray]
     return colours.mean(0), np.linalg.inv(np.cov(colours.T, bias=True) + np.diag([2.2, 0.9, 1.1]) ** 2)
 
 
-def _resembles(rgb: np.ndarray, mean: np.ndarray, precision: np.ndarray, spread: float) -> np.ndarray:
-    offset = _lab(rgb) - mean
+def _resembles(rgb: np.ndarray, mean: np.ndarray, precision: np.ndarray, level: float) -> np.ndarray:
+    offset, spread = _lab(rgb) - mean, 4 - level / 2
     near = (np.einsum("yxi,yxi->yx", offset @ precision.astype(np.float32), offset) < spread**2).view(np.uint8)
     # Drop the slivers where two paints blend through this colour, and take in the rim that the blur left out.
     return cv2.dilate(cv2.medianBlur(near, 5), np.ones((3, 3), np.uint8)).view(bool)
