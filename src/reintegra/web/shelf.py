@@ -25,7 +25,7 @@ from reintegra.web.painting import Painting
 from reintegra.web.project import Project
 from reintegra.web.pyramid import Pyramid
 from reintegra.web.settings import Settings
-from reintegra.web.transfers import SCRATCH, safe_name
+from reintegra.web.transfers import SCRATCH, copy, safe_name
 
 KINDS: dict[str, Callable[..., Project[Any]]] = {"painting": Painting}
 ID = re.compile(r"[0-9a-f]{16}")
@@ -71,14 +71,14 @@ class Shelf:
 
     def begin(self, kind: str, source: Path, progress: Progress, *, move: bool) -> Project[Any]:
         """The project keeps its own copy of `source`, so that it opens whatever becomes of the original."""
-        folder, name = self.root / secrets.token_hex(8), safe_name(source.name)
+        folder, name, copying = self.root / secrets.token_hex(8), safe_name(source.name), 0 if move else 0.4
         try:
             folder.mkdir()
             (folder / UNFINISHED).touch()
             with atomic(folder / "source" / name) as partial:
-                source.replace(partial) if move else shutil.copyfile(source, partial)
+                source.replace(partial) if move else copy(source, partial, lambda share: progress(share * copying))
             picture = open_picture(folder / "source" / name)
-            pyramid = Pyramid(picture, folder / OVERVIEW, progress)
+            pyramid = Pyramid(picture, folder / OVERVIEW, lambda share: progress(copying + share * (1 - copying)))
             write_thumbnail(folder / THUMBNAIL, pyramid)
             project = KINDS[kind](Journal.begin(folder, kind, name, picture.box), picture, pyramid, self.settings)
             (folder / UNFINISHED).unlink()

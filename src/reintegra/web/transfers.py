@@ -1,6 +1,7 @@
 """Files on their way in and out."""
 
 import io
+import os
 import re
 import shutil
 import zipfile
@@ -12,19 +13,22 @@ from urllib.parse import quote
 from fastapi import UploadFile
 from starlette.responses import StreamingResponse
 
+from reintegra.errors import reading
+from reintegra.paintings.engine import Progress
+
 CHUNK = 2**20
 LONGEST_STEM = 180  # bytes, which leaves room for the endings of a record's files
 SCRATCH = ".scratch-"
 
 
 def safe_name(name: str | None) -> str:
-    """A client's file name, as one that every file system takes and that names no other folder."""
+    """A client's file name, as one that the file system takes and that names no other folder."""
     name = re.split(r"[/\\]", name or "")[-1]
-    name = re.sub(r'[\x00-\x1f\x7f<>:"|?*\u202a-\u202e\u2066-\u2069\ud800-\udfff]', "_", name).strip(". ")
+    name = re.sub(r"[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", "_", name).strip(". ")
+    if os.name == "nt":  # characters that Windows forbids, and the names of its devices
+        name = re.sub(r'[<>:"|?*]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))', "_", name, flags=re.IGNORECASE)
     path = Path(name or "untitled")
     stem, suffix = (path.stem, path.suffix) if len(path.suffix) < 8 else (path.name, "")
-    if re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", stem, re.IGNORECASE):  # devices, on Windows
-        stem = f"_{stem}"
     return stem.encode()[:LONGEST_STEM].decode(errors="ignore") + suffix
 
 
@@ -33,6 +37,16 @@ def restored_name(name: str) -> str:
     path = Path(name)
     keeps = path.suffix.lower() in (".png", ".tif", ".tiff", ".jp2", ".webp")
     return f"{path.stem}-restored{path.suffix if keeps else '.tif'}"
+
+
+def copy(source: Path, target: Path, progress: Progress) -> None:
+    with target.open("wb") as output:
+        with reading(source.name):
+            file, size = source.open("rb"), source.stat().st_size
+        with file:
+            while chunk := file.read(CHUNK):
+                output.write(chunk)
+                progress(file.tell() / max(size, file.tell()))
 
 
 class Scratch:

@@ -22,10 +22,11 @@ addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 // A clicked button lets go of the focus, so that Space and Enter go on working on the picture.
 addEventListener("click", ({ target, detail }) => detail && target.closest("#bench :is(button, [type=checkbox])")?.blur());
 
-for (const notice of JSON.parse(sessionStorage.getItem("notices")) ?? []) tell(notice);
-sessionStorage.removeItem("notices");
-
 const id = new URLSearchParams(location.search).get("project");
 const bench = id && (await openBench(id).catch(complain));
 acceptDrops(bench && ((file) => bench.importMask(file)));
 if (!bench) await showHome().catch(complain);
+
+// What the server said while it began this project.
+for (const notice of JSON.parse(sessionStorage.getItem("notices")) ?? []) tell(notice);
+sessionStorage.removeItem("notices");
