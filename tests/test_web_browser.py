@@ -10,6 +10,8 @@ import tifffile
 from playwright.sync_api import expect, sync_playwright
 from serving import command, decoded, png, unzipped
 
+from reintegra.samples import HERE
+
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PUTTY = (250, 10, 250)
@@ -228,3 +230,77 @@ def test_names_stay_text_and_errors_are_plain(page, folder, detail):
     page.get_by_label(f"Open {name} as a painting").click()
     expect(page.locator("#name")).to_have_text(name)
     expect(page.locator("#facts")).to_contain_text("120 × 96")
+
+
+def test_a_manuscript_from_opening_to_export(page):
+    def project():
+        return page.request.get(f"/api/projects/{page.url.rpartition('=')[2]}").json()
+
+    def studied():
+        settle(page)
+        expect(page.locator("#letter")).to_have_attribute("aria-busy", "false")
+
+    choose(page, page.locator("[data-opens=manuscript] [data-choose]"), HERE / "fragment.jpg")
+    expect(page.locator("#tally")).to_contain_text("letters")
+    settle(page)
+    first = project()
+    letters, view = first["page"]["letters"], Fitted(page, (first["height"], first["width"]))
+    spans = page.locator("#lines span")
+    assert spans.all_text_contents() == [letter["marked"] for letter in letters]
+    places = [span.bounding_box()["x"] for span in page.locator("#lines li").nth(1).locator("span").all()]
+    assert places == sorted(places, reverse=True)
+
+    def middle(letter):
+        x, y, width, height = letter["box"]
+        return x + width / 2, y + height / 2
+
+    number, broken = max(enumerate(letters), key=lambda pair: pair[1]["broken"] * pair[1]["box"][2] * pair[1]["box"][3])
+    view.click(*middle(broken))
+    studied()
+    expect(page.locator("#letter-title")).to_contain_text("Broken letter")
+    expect(page.locator("#readings button").first).to_have_text(broken["text"])
+    override = "ל" if broken["text"] != "ל" else "ש"
+    page.locator("#alphabet").get_by_role("button", name=override).click()
+    studied()
+    for strip in ("#samples", "#parallels"):
+        expect(page.locator(f"{strip} img").last).not_to_have_js_property("naturalWidth", 0)
+    press(page, "Enter")
+    expect(spans.nth(number)).to_contain_text(override)
+    expect(spans.nth(number)).to_contain_class("decided")
+
+    def red():
+        shot = decoded(page.locator("#picture").screenshot()).astype(int)
+        return np.count_nonzero((shot[..., 0] > 180) & (shot[..., 1] < 60))
+
+    press(page, "Escape")
+    assert red() == 0
+    press(page, "i")
+    assert red() > 50
+    press(page, "i")
+
+    whole = max((each for each in letters if not each["broken"]), key=lambda each: each["box"][2])
+    x, y, width, height = whole["box"]
+    view.click(*middle(whole))
+    page.get_by_role("button", name="Not a letter").click()
+    expect(spans).to_have_count(len(letters) - 1)
+    press(page, "l")
+    view.drag((x, y), (x + width, y + height))
+    expect(spans).to_have_count(len(letters))
+    expect(page.locator("#readings button")).to_have_count(5)
+
+    press(page, "b")
+    view.drag((640, 810), (660, 810))
+    expect(page.get_by_role("button", name="Read again")).to_be_visible()
+    text = page.locator("#lines").text_content()
+    page.reload()
+    expect(page.locator("#lines")).to_have_text(text)
+    settle(page)
+
+    files = export(page)
+    record = json.loads(files["reading.json"])
+    assert [each["text"] for line in record["lines"] for each in line["letters"] if each["decided"]] == [override]
+    assert [edit["text"] for edit in record["edits"]] == [override, "", None]
+    assert decoded(files["lost.png"])[800:820, 640:660].all()
+    written = [line.strip("\u200f").split("\t")[1] for line in files["transcription.txt"].decode().splitlines()]
+    assert written == page.locator("#lines p").all_text_contents()
+    assert {"epidoc.xml", "alto.xml", "report.html", "completed.png", "ink.png"} < files.keys()

@@ -11,7 +11,7 @@ from serving import Remote, client_of, command, decoded, png, unzipped
 import reintegra
 from reintegra.samples import HERE
 
-VERBS = ["fill", "extend", "detect", "complete"]
+VERBS = ["fill", "extend", "detect", "complete", "read"]
 
 
 @pytest.fixture

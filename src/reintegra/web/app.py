@@ -18,7 +18,7 @@ from reintegra.errors import ReintegraError
 from reintegra.web.guard import Guard
 from reintegra.web.jobs import Jobs
 from reintegra.web.messages import NOTICER, explained
-from reintegra.web.routes import paintings, projects, verbs
+from reintegra.web.routes import manuscripts, paintings, projects, verbs
 from reintegra.web.routes.common import Problem, Server
 from reintegra.web.settings import Settings
 from reintegra.web.shelf import Shelf
@@ -55,7 +55,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.server = server
     for kind in (ReintegraError, RequestValidationError, HTTPException, ClientDisconnect, OSError, Exception):
         app.add_exception_handler(kind, refuse)
-    for routes in (verbs, projects, paintings):
+    for routes in (verbs, projects, paintings, manuscripts):
         app.include_router(routes.router, prefix="/api")
     app.get("/", include_in_schema=False, name="page")(lambda: FileResponse(STATIC / "index.html"))
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -25,15 +25,15 @@ class Report(BaseModel):
     id: str
     label: str
     state: Literal["running", "done", "failed", "cancelled"] = "running"
-    progress: float = Field(0, description="The share done, from 0 to 1.")
-    result: dict[str, Any] | None = Field(None, description="The project afterwards; for an export, its files.")
+    progress: float = Field(default=0, description="The share done, from 0 to 1.")
+    result: dict[str, Any] | None = Field(default=None, description="The project afterwards; for an export, its files.")
     notices: list[str] = []
-    detail: str | None = Field(None, description="Why it failed.")
+    detail: str | None = Field(default=None, description="Why it failed.")
 
 
 class Job:
     def __init__(self, label: str, work: Work, queue: Executor, projects: Path) -> None:
-        self.report, self.queue = Report(id=secrets.token_hex(8), label=label, progress=0), queue
+        self.report, self.queue = Report(id=secrets.token_hex(8), label=label), queue
         self.status, self.cancelled = 202, False
         self.future = queue.submit(self._run, work, projects)
 

@@ -10,6 +10,7 @@ import uvicorn
 
 import reintegra
 from reintegra.errors import ReintegraError
+from reintegra.samples import HERE
 from reintegra.web.app import create_app
 from reintegra.web.settings import Settings
 
@@ -31,9 +32,10 @@ def run(settings: Settings, host: str, port: int, ready: Callable[[str], None]) 
 
 
 def _warm_up(settings: Settings) -> None:
-    """Load, or compile, what the first fill would otherwise wait for."""
+    """Load, or compile, what the first fill and the first completion would otherwise wait for."""
     lost = np.zeros((96, 96), bool)
     lost[36:60, 36:60] = True
     reintegra.fill(
         np.random.default_rng(0).integers(0, 256, (96, 96, 3), np.uint8), lost, model=settings.model("paintings")
     )
+    reintegra.complete(HERE / "letter.png", HERE / "letter-mask.png", samples=1).samples  # noqa: B018

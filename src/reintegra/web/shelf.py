@@ -20,6 +20,7 @@ from reintegra.outputs import atomic
 from reintegra.paintings.engine import Progress
 from reintegra.web.display import write_thumbnail
 from reintegra.web.journal import INDEX, Journal
+from reintegra.web.manuscript import Manuscript
 from reintegra.web.messages import plain
 from reintegra.web.painting import Painting
 from reintegra.web.project import Project
@@ -27,7 +28,7 @@ from reintegra.web.pyramid import Pyramid
 from reintegra.web.settings import Settings
 from reintegra.web.transfers import SCRATCH, copy, safe_name
 
-KINDS: dict[str, Callable[..., Project[Any]]] = {"painting": Painting}
+KINDS: dict[str, Callable[..., Project[Any]]] = {"painting": Painting, "manuscript": Manuscript}
 ID = re.compile(r"[0-9a-f]{16}")
 KEPT_OPEN = 8
 OVERVIEW, THUMBNAIL, UNFINISHED = "overview.npz", "thumbnail.jpg", ".unfinished"

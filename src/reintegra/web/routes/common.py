@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Depends, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from reintegra.errors import ReintegraError
 from reintegra.paintings.engine import Progress
 from reintegra.web.jobs import Job, Jobs, Report
 from reintegra.web.project import Project
@@ -16,6 +17,8 @@ from reintegra.web.shelf import Shelf
 
 Seed = Annotated[int, Field(description="The same seed gives the same result.")]
 ModelName = Annotated[str | None, Field(description="A shipped model's name.")]
+Rotate = Annotated[float | None, Field(description="Degrees clockwise to upright, if that is not to be found.")]
+Marks = Annotated[Literal["djd", "leiden"] | None, Field(description="By default, DJD's for a right-to-left script.")]
 
 
 class Problem(BaseModel):
@@ -51,6 +54,15 @@ def _opened(project: str, server: Served) -> Project[Any]:
 
 
 Opened = Annotated[Project[Any], Depends(_opened)]
+
+
+def of_kind(kind: str) -> Any:
+    async def checked(opened: Opened) -> Project[Any]:
+        if opened.journal.kind != kind:
+            raise ReintegraError(f"{opened.journal.name}: this project is a {opened.journal.kind}, not a {kind}")
+        return opened
+
+    return Depends(checked)
 
 
 @dataclass

@@ -2,26 +2,17 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Query
 from pydantic import Field
 
-from reintegra.errors import ReintegraError
 from reintegra.web.jobs import Report
 from reintegra.web.painting import Painting
-from reintegra.web.routes.common import Manner, ModelName, Opened, Run
+from reintegra.web.routes.common import Manner, ModelName, Run, of_kind
 from reintegra.web.shapes import Coordinate, Point, Strict
 
 router = APIRouter(prefix="/projects/{project}/painting", tags=["Painting projects"])
 At = Annotated[Point | None, Field(description="A point in one connected area. Without it, the whole layer.")]
-
-
-async def _painting(opened: Opened) -> Painting:
-    if not isinstance(opened, Painting):
-        raise ReintegraError(f"{opened.journal.name}: this project is a {opened.journal.kind}, not a painting")
-    return opened
-
-
-Easel = Annotated[Painting, Depends(_painting)]
+Easel = Annotated[Painting, of_kind("painting")]
 
 
 class Colour(Strict):

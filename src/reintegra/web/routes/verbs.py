@@ -15,7 +15,7 @@ import reintegra
 from reintegra.images import open_picture, save_picture
 from reintegra.paintings.restoration import output_paths
 from reintegra.web.messages import noticing, plain
-from reintegra.web.routes.common import Manner, ModelName, Seed, Served
+from reintegra.web.routes.common import Manner, Marks, ModelName, Rotate, Seed, Served
 from reintegra.web.shapes import Strict
 from reintegra.web.transfers import Scratch, restored_name, zipped
 
@@ -65,6 +65,19 @@ class Complete(Strict):
     seed: Seed = 0
     polarity: str = "auto"
     invert_mask: InvertMask = False
+
+
+class Read(Strict):
+    photo: UploadFile
+    ink: UploadFile | None = Field(None, description="A mask, white for ink, in place of the one that is found.")
+    lost: UploadFile | None = Field(None, description="Likewise, white for what is lost.")
+    lines: UploadFile | None = Field(None, description="An ALTO file whose lines to read.")
+    corpus: Corpus = None
+    model: ModelName = None
+    segmenter: ModelName = None
+    seed: Seed = 0
+    rotate: Rotate = None
+    marks: Marks = None
 
 
 def _pair(text: str) -> tuple[int, int]:
@@ -173,3 +186,23 @@ def complete(form: Annotated[Complete, File()], exchange: Exchange) -> Response:
         return lambda: result.record, lambda: result.save(exchange.scratch.path("output", "files"))
 
     return exchange.answer(image.name, work)
+
+
+@router.post("/read")
+def read(form: Annotated[Read, File()], exchange: Exchange) -> Response:
+    """Find the lines and letters in the photograph of a fragment or column, and rank each letter's readings."""
+    photo, settings = exchange.given(form, "photo"), exchange.server.settings
+
+    def work() -> Outcome:
+        result = reintegra.read(
+            photo,
+            corpus=exchange.given(form, "corpus") or settings.corpus,
+            model=settings.model("letters", form.model),
+            segmenter=settings.model("segmentation", form.segmenter),
+            seed=form.seed,
+            rotate=form.rotate,
+            **{role: exchange.given(form, role) for role in ("ink", "lost", "lines")},
+        )
+        return lambda: result.record, lambda: result.save(exchange.scratch.path("output", "files"), marks=form.marks)
+
+    return exchange.answer(photo.name, work)

@@ -5,7 +5,7 @@ import { centre } from "./geometry.js";
 import { tooltip } from "./keys.js";
 import { IMAGES } from "./opening.js";
 import { Session } from "./session.js";
-import { TileLayer } from "./tiles.js";
+import { TileLayer } from "./layer.js";
 import { zoomControls } from "./toolbox.js";
 import { brush } from "./tools/brush.js";
 import { polygon } from "./tools/polygon.js";

@@ -11,10 +11,16 @@ const ROLES = {
   annotations: "Outlines for IIIF",
   record: "The record",
   report: "The report",
+  completed: "The completed picture",
+  transcription: "The transcription",
+  epidoc: "EpiDoc",
+  alto: "ALTO",
+  ink: "The ink mask",
+  lost: "The lost mask",
 };
 
-/** `options` gives the request's body. */
-export function exporting(session, action, options) {
+/** `options` gives the request's body. `first` does whatever must come before an export. */
+export function exporting(session, action, options, first) {
   function show(made) {
     $("#exported").replaceChildren(...(made?.files ?? []).map((file) => row(made.address, file)));
     $("#export-make").hidden = !!made;
@@ -42,6 +48,7 @@ export function exporting(session, action, options) {
     const asked = JSON.stringify(options());
     reset();
     $("#export-make").disabled = true;
+    first?.();
     const made = await session.run(action, options(), { say });
     $("#export-make").disabled = false;
     if (asked !== JSON.stringify(options())) return;

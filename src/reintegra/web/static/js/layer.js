@@ -1,25 +1,9 @@
 // One layer of the picture, as tiles. A tile that is missing is stood in for by a coarser or finer one.
 
 import { clamp, grown, overlap } from "./geometry.js";
+import { Tile } from "./tile.js";
 
 const KEPT = 200; // tiles in a layer; each takes a megabyte
-const RETRY_SECONDS = 2;
-
-/** An image from the server, given `tint` if it is a stencil. Null if the server has nothing to draw there. */
-async function loadImage(address, tint) {
-  const response = await fetch(address);
-  if (!response.ok) throw new Error(response.statusText);
-  if (response.status === 204) return null;
-  const bitmap = await createImageBitmap(await response.blob());
-  if (!tint) return bitmap;
-  const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext("2d");
-  context.drawImage(bitmap, 0, 0);
-  context.globalCompositeOperation = "source-in";
-  context.fillStyle = tint;
-  context.fillRect(0, 0, bitmap.width, bitmap.height);
-  bitmap.close();
-  return context.canvas.transferToImageBitmap();
-}
 
 export class TileLayer {
   #tiles = new Map(); // the one drawn longest ago comes first
@@ -83,33 +67,5 @@ export class TileLayer {
   #drop(key) {
     this.#tiles.get(key).image?.close();
     this.#tiles.delete(key);
-  }
-}
-
-/** Anything that the viewer fetches only while it is in view. `image` is undefined until it has come. */
-export class Tile {
-  wanted = 1;
-  held = 0;
-  loading = false;
-
-  constructor(address, box, tint) {
-    Object.assign(this, { address, box, tint });
-  }
-
-  get current() {
-    return this.held === this.wanted;
-  }
-
-  async load() {
-    const version = this.wanted;
-    this.loading = true;
-    try {
-      const image = await loadImage(this.address, this.tint);
-      this.image?.close();
-      Object.assign(this, { image, held: version });
-    } catch {
-      await new Promise((resume) => setTimeout(resume, 1000 * RETRY_SECONDS)); // the server may be restarting
-    }
-    this.loading = false;
   }
 }
