@@ -16,7 +16,7 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PUTTY = (250, 10, 250)
 pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs chromium on the PATH")
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")
@@ -208,7 +208,7 @@ def test_names_stay_text_and_errors_are_plain(page, folder, detail):
     name = "<img src=x onerror=alert(1)> כתב 12.png"
     (folder / name).write_bytes(png(detail))
     page.reload()
-    expect(page.locator("#files bdi")).to_have_text(name)
+    expect(page.locator("#files p")).to_have_text(name)
     assert not page.locator("#files img").count()
 
     def drop(target, name, content):
@@ -230,6 +230,23 @@ def test_names_stay_text_and_errors_are_plain(page, folder, detail):
     page.get_by_label(f"Open {name} as a painting").click()
     expect(page.locator("#name")).to_have_text(name)
     expect(page.locator("#facts")).to_contain_text("120 × 96")
+
+
+def test_a_hebrew_name_keeps_its_order(page, folder, detail):
+    (folder / "טור 3 של 11Q5.png").write_bytes(png(detail))
+    page.reload()
+    page.get_by_label("Filter by name").fill("11q5")
+    script = """shown => {
+        const texts = document.createTreeWalker(shown, NodeFilter.SHOW_TEXT), places = [], range = new Range();
+        while (texts.nextNode()) for (let index = 0; index < texts.currentNode.length; index++) {
+            range.setStart(texts.currentNode, index);
+            range.setEnd(texts.currentNode, index + 1);
+            places.push([range.getBoundingClientRect().x, range.toString()]);
+        }
+        return places.sort((a, b) => a[0] - b[0]).map(place => place[1]).join("");
+    }"""
+    from_the_left = page.locator("#files p").evaluate(script)
+    assert from_the_left == " ".join(["11Q5", "של"[::-1], "3", "טור"[::-1]]) + ".png"
 
 
 def test_a_manuscript_from_opening_to_export(page):

@@ -13,6 +13,7 @@ from serving import Remote, client_of, command, decoded, png
 
 import reintegra
 from reintegra.images import open_picture
+from reintegra.web.jobs import Cancelled
 
 
 @pytest.fixture
@@ -212,3 +213,16 @@ def test_a_job_reports_progress_and_can_be_cancelled(client, monkeypatch, detail
     go_on.set()
     assert client.get(job).json()["state"] == "cancelled"
     assert project.get().json()["undo"] is None
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_a_cancelled_export_leaves_no_file(client, tmp_path, detail, name):
+    def cancel(_):
+        raise Cancelled
+
+    project = Remote(client, png(detail))
+    project.dab(30, 30)
+    project.do("painting/fill", style="neutral")
+    with pytest.raises(Cancelled):
+        client.app.state.server.shelf.open(project.id).export(name, False, cancel)
+    assert not list(tmp_path.rglob("export-*"))

@@ -1,5 +1,7 @@
 import inspect
 import json
+import struct
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import unquote
 
@@ -69,7 +71,10 @@ def test_the_librarys_notices_reach_the_client(client, detail, hole):
 
 def test_bad_uploads_are_refused_with_their_cause(client, tmp_path, detail, hole):
     good = {"image": ("a.png", png(detail)), "mask": ("m.png", png(hole))}
+    header = b"IHDR" + struct.pack(">IIBBBBB", 10**5, 10**5, 8, 2, 0, 0, 0)
+    huge = png(detail)[:12] + header + struct.pack(">I", zlib.crc32(header)) + png(detail)[33:]
     for files, data, cause in (
+        ({"image": ("huge.png", huge)}, {}, "huge.png: 100000 x 100000 pixels is past the limit"),
         ({"image": ("notes.png", b"hello")}, {}, "notes.png: not a TIFF"),
         ({"image": ("empty.tif", b"")}, {}, "empty.tif: not a TIFF"),
         ({"image": ("half.png", png(detail)[:999])}, {}, "half.png: cannot be read"),

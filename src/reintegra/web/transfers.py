@@ -18,7 +18,7 @@ from reintegra.paintings.engine import Progress
 
 CHUNK = 2**20
 LONGEST_STEM = 180  # bytes, which leaves room for the endings of a record's files
-SCRATCH = ".scratch-"
+SCRATCH = ".reintegra-scratch-"
 
 
 def safe_name(name: str | None) -> str:

@@ -1,6 +1,6 @@
 // What the two kinds of project share: the header, the viewer, the layers and the tools that draw on a mask.
 
-import { $, $$, chooseFile, colour } from "./dom.js";
+import { $, $$, chooseFile, colour, fileName } from "./dom.js";
 import { centre } from "./geometry.js";
 import { tooltip } from "./keys.js";
 import { IMAGES } from "./opening.js";
@@ -59,7 +59,7 @@ export class Bench {
 
   #header({ name, width, height, bits, space }) {
     document.title = `\u2068${name}\u2069 · Reintegra`;
-    $("#name").textContent = name;
+    $("#name").append(fileName(name));
     $("#facts").textContent = `${count(width)} × ${count(height)} px · ${bits}-bit ${space}`;
     for (const action of ["undo", "redo"]) $(`#${action}`).onclick = () => this.session.run(action);
     $("[data-import]").onclick = () => chooseFile(`${IMAGES},.json`, (file) => this.importMask(file));

@@ -13,6 +13,12 @@ export function element(tag, properties = {}, ...children) {
 /** A user's own text, isolated so that its direction cannot reorder what stands beside it. */
 export const isolated = (text) => element("bdi", {}, text);
 
+/** A file's name or path. Each part runs in its own direction, and the ending stays at the end. */
+export function fileName(name) {
+  const parts = name.split(/(\/|(?:\.[a-z][a-z0-9]*)+$)/i).map((part, index) => (index % 2 ? part : isolated(part)));
+  return element("bdi", { dir: "ltr" }, ...parts);
+}
+
 export function icon(name) {
   const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
   use.setAttribute("href", `/static/icons.svg#${name}`);

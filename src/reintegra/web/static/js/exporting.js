@@ -1,6 +1,6 @@
 // The export dialog: have the server write the files, then offer them.
 
-import { $, element, isolated } from "./dom.js";
+import { $, element, fileName } from "./dom.js";
 import { sentence } from "./status.js";
 import { bytes } from "./words.js";
 
@@ -60,5 +60,5 @@ export function exporting(session, action, options, first) {
 
 function row(address, { role, name, bytes: size }) {
   const link = element("a", { href: `${address}?${new URLSearchParams({ name })}`, download: name }, ROLES[role] ?? role);
-  return element("li", {}, link, element("span", { className: "hint", title: name }, isolated(name)), bytes(size));
+  return element("li", {}, link, element("span", { className: "hint", title: name }, fileName(name)), bytes(size));
 }

@@ -1,7 +1,7 @@
 // The first page: ways to begin, the saved projects, and the folder named at start.
 
 import { ask } from "./api.js";
-import { $, $$, chooseFile, element, icon, isolated } from "./dom.js";
+import { $, $$, chooseFile, element, fileName, icon } from "./dom.js";
 import { IMAGES, addressOf, begin } from "./opening.js";
 import { askUser, complain, sentence } from "./status.js";
 import { bytes, capital, count } from "./words.js";
@@ -38,14 +38,14 @@ function card(project) {
     "a",
     { href: addressOf(project), title: name },
     element("img", { src: `/api/projects/${id}/thumbnail`, alt: "", loading: "lazy" }),
-    element("p", {}, isolated(name)),
+    element("p", {}, fileName(name)),
     element("p", { className: error ? "fault" : "hint" }, ...(error ? sentence(error) : [`${capital(kind)} · ${when}`])),
   );
   return element("li", {}, link, element("button", { ariaLabel: `Delete ${name}`, onclick: () => remove(project) }, icon("close")));
 }
 
 async function remove({ id, name }) {
-  const about = ["All work on ", isolated(name), " will be gone for good. The file that you opened is not touched."];
+  const about = ["All work on ", fileName(name), " will be gone for good. The file that you opened is not touched."];
   if (await askUser("Delete this project?", about, { yes: "Delete" })) {
     await ask("DELETE", `/api/projects/${id}`).then(showProjects).catch(complain);
   }
@@ -56,7 +56,7 @@ function showFiles(files) {
   const opener = (kind, file) =>
     element("button", { className: "small", ariaLabel: `Open ${file} as a ${kind}`, onclick: () => begin(kind, { file }) }, capital(kind));
   const row = (file) =>
-    element("li", { className: "row" }, element("p", {}, isolated(file)), opener("painting", file), opener("manuscript", file));
+    element("li", { className: "row" }, element("p", {}, fileName(file)), opener("painting", file), opener("manuscript", file));
   $("#files").replaceChildren(...found.slice(0, LISTED).map(row));
   const more = `The first ${LISTED} of ${count(found.length)} are shown. Filter to find the others.`;
   $("#files-note").textContent = found.length > LISTED ? more : found.length ? "" : "No image was found.";

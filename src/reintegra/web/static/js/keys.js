@@ -31,7 +31,7 @@ export function listenForKeys(first) {
 function belongsToTarget({ target, key }) {
   if (target.matches("input[type=text], input[type=number], select")) return true;
   if (key.startsWith("Arrow")) return target.matches("input, [role=slider]");
-  return (key === "Enter" || key === " ") && target.matches("button, a, input");
+  return (key === "Enter" || key === " ") && target.matches("button, a, [type=checkbox]");
 }
 
 function pressed({ key, code, ctrlKey, metaKey, shiftKey }) {

@@ -1,7 +1,7 @@
 // Beginning a project: from a file that is chosen or dropped, a sample, or the server's folder.
 
 import { ask, perform, upload } from "./api.js";
-import { $$, isolated } from "./dom.js";
+import { $$, fileName } from "./dom.js";
 import { askUser, complain } from "./status.js";
 import { bytes } from "./words.js";
 
@@ -38,7 +38,7 @@ export function acceptDrops(asMask) {
     const [file] = event.dataTransfer.files;
     if (!file) return;
     const uses = { ...(asMask && { mask: "A mask" }), manuscript: "A manuscript", painting: "A painting" };
-    const use = zoneOf(event)?.dataset.opens ?? (await askUser("What is this file?", [isolated(file.name)], uses));
+    const use = zoneOf(event)?.dataset.opens ?? (await askUser("What is this file?", [fileName(file.name)], uses));
     if (use === "mask") asMask(file);
     else if (use) begin(use, file);
   });

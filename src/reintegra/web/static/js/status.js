@@ -1,6 +1,6 @@
 // What the page says to the user: progress, notices, errors and questions.
 
-import { $, element, icon, isolated } from "./dom.js";
+import { $, element, fileName, icon } from "./dom.js";
 
 const NOTICE_SECONDS = 10;
 
@@ -18,7 +18,7 @@ export function showJob(job) {
 /** Most messages begin with a file's name, which may run right to left. */
 export function sentence(text) {
   const [, name, rest] = text.match(/^(.+?)(: .*)$/s) ?? [];
-  return name ? [isolated(name), rest] : [text];
+  return name ? [fileName(name), rest] : [text];
 }
 
 export function tell(text, kind = "notice") {
