@@ -26,6 +26,7 @@ import reintegra
 from reintegra.images import open_picture, save_picture
 from reintegra.samples import HERE, damaged_painting
 
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 SHOWN = """() => document.querySelector("#picture")?.ariaBusy === "false"
     && document.querySelector("#saved").textContent === "Saved" """
 FRAMES = """async () => {
@@ -40,8 +41,10 @@ FRAMES = """async () => {
 
 def write_tiff(path: Path, side: int, compression: str | None) -> None:
     image, rng = open_picture(HERE / "starry_night.jpg").array()[20:-20, 20:-20], np.random.default_rng(0)
-    image = image * np.uint16(256) + rng.integers(0, 256, image.shape, np.uint16)
+    image = image * np.uint16(256)
     whole = np.pad(image, [(0, max(0, side - extent)) for extent in image.shape[:2]] + [(0, 0)], "symmetric")
+    for row in whole:  # noise, so that it compresses no better than a scan
+        row += rng.integers(0, 256, row.shape, np.uint16)
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     tifffile.imwrite(path, whole[:side, :side], iccprofile=profile, compression=compression, rowsperstrip=16)
 
@@ -92,6 +95,7 @@ def over_http(address: str, server: int, folder: Path) -> None:
     inputs = {
         "fill": {"image": folder / "image.png", "mask": folder / "mask.png"},
         "complete": {"image": HERE / "letter.png", "mask": HERE / "letter-mask.png"},
+        "read": {"photo": HERE / "fragment.jpg"},
     }
     with httpx2.Client(base_url=address, timeout=None, trust_env=False) as client:
         for verb, files in inputs.items():
@@ -104,7 +108,7 @@ def over_http(address: str, server: int, folder: Path) -> None:
                 uploads = {role: (path.name, io.BytesIO(path.read_bytes())) for role, path in files.items()}
                 client.post(f"/api/{verb}", files=uploads).raise_for_status()
 
-            rounds = [(timed(os.getpid(), direct), timed(server, asked)) for _ in range(8)][1:]
+            rounds = [(timed(os.getpid(), direct), timed(server, asked)) for _ in range(4 if verb == "read" else 8)][1:]
             report(f"{verb} on the sample, saved from Python", *(each for each, _ in rounds))
             report(f"{verb} on the sample, over HTTP", *(each for _, each in rounds))
 
@@ -120,9 +124,7 @@ def main(megapixels: str = "100", compression: str | None = None) -> None:
                 address = server.stdout.readline().split()[-1]
                 over_http(address, server.pid, Path(scratch))
                 with sync_playwright() as playwright:
-                    browser = playwright.chromium.launch(
-                        executable_path=shutil.which("chromium"), args=["--disable-gpu"]
-                    )
+                    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
                     page = browser.new_page(viewport={"width": 1366, "height": 768})
                     page.set_default_timeout(120_000)
                     in_the_browser(page, address, server.pid, folder / "big.tif")

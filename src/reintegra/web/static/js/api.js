@@ -3,7 +3,7 @@
 import { showJob } from "./status.js";
 
 const WAIT = 0.25; // seconds between reports of progress
-const SILENT = "The server does not answer. Your work up to this step is saved; start it again with “reintegra serve”.";
+const SILENT = "The server does not answer. Your earlier work is saved. Run “reintegra serve” again, and go on.";
 
 export async function ask(method, path, body) {
   const json = body !== undefined && !(body instanceof FormData);
@@ -20,10 +20,14 @@ export async function perform(path, body) {
 /** Show a job's progress for as long as it runs. Resolves to its last report. */
 export async function follow(job) {
   const address = `/api/jobs/${job.id}`;
-  const cancel = () => ask("DELETE", `${address}?wait=0`).catch(() => {}); // the loop below reports any fault
+  let { label } = job;
+  const cancel = () => {
+    label = "Cancelling"; // the server first finishes the piece that it is on
+    ask("DELETE", `${address}?wait=0`).catch(() => {}); // the loop below reports any fault
+  };
   try {
     while (job.state === "running") {
-      showJob({ ...job, cancel });
+      showJob({ label, progress: job.progress, cancel });
       job = await ask("GET", `${address}?wait=${WAIT}`);
     }
   } finally {

@@ -11,7 +11,7 @@ export const tooltip = (control, text = nameOf(control)) => (control.title = `${
 /** `first` is offered each key before the controls are, and returns whether it took it. */
 export function listenForKeys(first) {
   for (const control of $$("[aria-keyshortcuts]")) {
-    tooltip(control);
+    if (!control.title) tooltip(control);
     const keys = element("dd", {}, element("kbd", {}, spelt(keysOf(control)[0])));
     $("#keys").append(element("div", {}, element("dt", {}, nameOf(control)), keys));
   }

@@ -1,6 +1,6 @@
 // What the page says to the user: progress, notices, errors and questions.
 
-import { $, element, fileName, icon } from "./dom.js";
+import { $, element, fileName } from "./dom.js";
 
 const NOTICE_SECONDS = 10;
 
@@ -22,7 +22,7 @@ export function sentence(text) {
 }
 
 export function tell(text, kind = "notice") {
-  const close = element("button", { className: "quiet", ariaLabel: "Dismiss" }, icon("close"));
+  const close = element("button", { className: "quiet", ariaLabel: "Dismiss" }, "×");
   const message = element("div", { className: `floating ${kind}` }, element("p", {}, ...sentence(text)), close);
   close.onclick = () => message.remove();
   $("#messages").replaceChildren(...[...$("#messages").children].filter((old) => old.textContent !== text), message);
