@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from reintegra.cli import demo, evaluate, letters, manuscripts, models, paintings
+from reintegra.cli import demo, evaluate, letters, manuscripts, models, paintings, serve
 from reintegra.cli.console import complain
 from reintegra.cli.retrain import retrain
 from reintegra.errors import ReintegraError
@@ -34,6 +34,7 @@ for command in (
     models.train,
     retrain,
     models.models,
+    serve.serve,
 ):
     app.command()(command)
 app.add_typer(evaluate.app, name="evaluate")
