@@ -12,7 +12,7 @@ from PIL import Image
 import reintegra
 from reintegra import Edit, ReintegraError
 from reintegra.evaluation.manuscripts import character_errors
-from reintegra.letters.language import Language, count_ngrams
+from reintegra.letters.language import SLIPS, TRUST, Language, count_ngrams
 from reintegra.manuscripts.letter import Gap
 from reintegra.samples import HERE
 
@@ -259,7 +259,8 @@ def test_uncertain_neighbours_are_weighed_as_brute_force_does():
         padded = (4, 4, 4, *text)
         prior = np.prod([language.table[padded[n : n + 4]] for n in range(5)])
         odds[text[1]] += prior * np.prod([evidence[n, each] for n, each in enumerate(text) if n != 1])
-    assert np.allclose(language.along(evidence)[1], odds / odds.sum())
+    odds = odds**TRUST * language.expects("", "") ** (1 - TRUST)
+    assert np.allclose(language.along(evidence)[1], (1 - SLIPS) * odds / odds.sum() + SLIPS * language.expects("", ""))
 
 
 def test_character_error_counts_certain_letters_only(fragment):

@@ -8,7 +8,7 @@ from reintegra.cli.letters import print_readings
 
 
 def demo(as_json: AsJson = False) -> None:
-    """Restore a bundled painting and complete a bundled letter, in a new folder here."""
+    """Restore a bundled painting, read a bundled fragment and complete a letter, in a new folder here."""
     from reintegra.samples import run_demo
 
     folders = (Path("reintegra-demo" + (f"-{number}" if number > 1 else "")) for number in count(1))
@@ -17,5 +17,6 @@ def demo(as_json: AsJson = False) -> None:
         print_json({"files": sheets, "letter": completion.record})
         return
     print(f"The painting, before and after: {sheets['painting']}")
+    print(f"The fragment, read and completed: {sheets['fragment']}")
     print(f"The broken letter's completions: {sheets['letter']}\n")
     print_readings(completion)

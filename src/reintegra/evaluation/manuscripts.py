@@ -71,10 +71,13 @@ def character_errors(fragment: Fragment, transcription: list[dict[str, str]]) ->
     letters, certain = np.array([letter for letter, _ in truth]), np.array([sure for _, sure in truth])
     fullest = np.bincount([line.column for line in fragment.lines for _ in line.letters], minlength=1).argmax()
     found = [letter for line in fragment.lines if line.column == fullest for letter in line.letters]
-    row: dict[str, Any] = {"certain letters": int(certain.sum())}
+    row: dict[str, Any] = {
+        "certain letters": int(certain.sum()),
+        "found outside it": len(fragment.letters) - len(found),
+    }
     for name, evidence in (("ink alone", "shape"), ("with language", "probability")):
         guesses = [_ranking(letter, evidence, ALIKE)[0][0] for letter in found]
-        row[name] = _wrong(guesses, letters, certain) / certain.sum()
+        row[name] = _wrong(guesses, letters, certain) / int(certain.sum())
     return row
 
 

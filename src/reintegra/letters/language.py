@@ -12,6 +12,8 @@ from reintegra.errors import ReintegraError, reading
 
 ORDER = 4
 GAP = -1
+TRUST = 0.7  # the power to which context is raised: no corpus is quite the language of the page
+SLIPS = 0.08  # the chance that the context has been misread, and so says nothing
 CANDIDATES = 4  # the readings of each uncertain neighbour that are weighed
 # What editors type where text is missing. Nothing is assumed across it.
 LACUNA = re.compile(r"\u2026|\.{2,}|\[[\s.\u2026-]*\]|-{2,}|[?\u25e6\u25cb]")
@@ -110,7 +112,9 @@ class Language:
         odds = np.einsum("nbcx,nbcxd,nd->ncxd", odds, steps(b, c, letters, d), weights[4 : 4 + count])
         odds = np.einsum("ncxd,ncxde,ne->nxde", odds, steps(c, letters, d, e), weights[5 : 5 + count])
         odds = np.einsum("nxde,nxdef,ndef->nx", odds, steps(letters, d, e, f), backward[4:] * weights[6:, None, None])
-        return odds / odds.sum(1, keepdims=True)
+        frequency = self.table[(GAP,) * (ORDER - 1)][: len(self.alphabet)]
+        odds = frequency * (odds / frequency) ** TRUST
+        return (1 - SLIPS) * odds / odds.sum(1, keepdims=True) + SLIPS * frequency / frequency.sum()
 
 
 def corpus_language(path: str | os.PathLike[str], alphabet: str) -> Language:

@@ -55,7 +55,7 @@ class Letter:
         probability = 1 if self.decided else reading.probability
         if probability >= 0.7 and reading.shape >= (0.95 if self.broken else 0.4):
             return "certain"
-        if probability >= 0.7 and reading.shape >= 0.25:
+        if probability >= (0.7 if self.broken else 0.5) and reading.shape >= 0.25:
             return "probable"
         return "illegible" if probability < 0.5 and too_little(self.readings) else "possible"
 

@@ -1,30 +1,26 @@
-"""Putting a page's letters into columns and lines, which may slope, bend and cross holes."""
+"""Putting a page's letters into lines, which may slope, bend and cross holes."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from reintegra.letters.frame import BODY
-from reintegra.manuscripts.spotting import Spot
-from reintegra.manuscripts.view import MARGIN
+from reintegra.manuscripts.columns import apart_from_margins, part_columns
+from reintegra.manuscripts.spotting import Row, Spot
 
-Row = list[Spot]  # from left to right
 Slope = Callable[[np.ndarray], np.ndarray]
 
 
 def find_lines(spots: Sequence[Spot], lost: np.ndarray, right_to_left: bool) -> list[list[Row]]:
-    """The columns in reading order, each from its top line down. Slivers cut by the photograph's edge come last."""
-    chains = _chains(spots)
+    """The columns in reading order, each from its top line down.
+
+    Slivers cut by the photograph's edge come after them, and then whatever stands in the margins.
+    """
+    text, marginal = apart_from_margins(_chains(spots))
+    chains = _chains(text)
     slope = _slope_field(chains)
-    columns = _columns(chains, lost)[:: -1 if right_to_left else 1]
-    extents = [
-        (min(chain[0].box.left for chain in each), max(chain[-1].box.right for chain in each)) for each in columns
-    ]
-    widest = max((right - left for left, right in extents), default=0)
-    slivers = [
-        right - left < widest / 3 and min(left, lost.shape[1] - right) < MARGIN + BODY for left, right in extents
-    ]
-    return [_top_first(_joined(columns[n], slope), slope) for n in np.argsort(slivers, kind="stable")]
+    columns = part_columns(chains, lost, right_to_left) + [_chains(marginal)] * bool(marginal)
+    return [_top_first(_joined(column, slope), slope) for column in columns]
 
 
 def follow_lines(spots: Sequence[Spot], baselines: Sequence[np.ndarray]) -> list[Row]:
@@ -80,34 +76,6 @@ def _slope_field(chains: list[Row]) -> Slope:
         return nearness @ (rise * run) / (nearness @ (run * run) + BODY**2 / 10)
 
     return slope
-
-
-def _columns(chains: list[Row], lost: np.ndarray) -> list[list[Row]]:
-    """Part the chains at each gutter: a straight band of sound, nearly blank skin with several lines on each side."""
-    if not chains:
-        return []
-    x, y = np.array([(spot.x, spot.middle) for chain in chains for spot in chain]).T
-    cell, level = BODY // 2, np.median(y)
-
-    def crowding(lean: float) -> np.ndarray:
-        cells = ((x - lean * (y - level)) / cell).clip(0).astype(int)
-        return np.convolve(np.bincount(cells, minlength=lost.shape[1] // cell), np.ones(5), "same")
-
-    lean = max(np.linspace(-0.12, 0.12, 13), key=lambda lean: np.square(crowding(lean)).sum())
-    crowd, cuts = crowding(lean), []
-    blank = crowd < 0.1 * np.quantile(crowd[crowd > 0], 0.75)
-    for start, stop in np.flatnonzero(np.diff(np.r_[0, blank, 0])).reshape(-1, 2):
-        cut = (np.flatnonzero(crowd[start:stop] == crowd[start:stop].min()).mean() + start) * cell
-        rows = np.arange(y.min(), y.max() + 1, cell).clip(0, len(lost) - 1)
-        sound = 1 - lost[rows.astype(int), (cut + lean * (rows - level)).astype(int).clip(0, lost.shape[1] - 1)].mean()
-        sides = x - lean * (y - level) < cut
-        if sound > 0.5 and all(len(np.unique(y[side] // (2.5 * BODY))) >= 3 for side in (sides, ~sides)):
-            cuts.append(cut)
-    columns: list[list[Row]] = [[] for _ in range(len(cuts) + 1)]
-    for chain in chains:
-        middle = chain[len(chain) // 2]
-        columns[np.searchsorted(cuts, middle.x - lean * (middle.middle - level))].append(chain)
-    return [column for column in columns if column]
 
 
 def _joined(chains: list[Row], slope: Slope) -> list[Row]:

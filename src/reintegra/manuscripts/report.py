@@ -37,11 +37,11 @@ def render_report(fragment: "Fragment", name: str, completed: np.ndarray, system
     anchors = {letter: f"letter-{number}" for number, letter in enumerate(labels, 1)}
 
     def linked(part: object, text: str) -> str:
-        return (
-            f'<a href="#{anchors[part]}">{html.escape(text)}</a>'
-            if part in shown and isinstance(part, Letter)
-            else html.escape(text)
-        )
+        text = html.escape(text)
+        if isinstance(part, Letter) and part.certainty in ("probable", "possible"):
+            # Few fonts have the circlet, so the page draws its marks. They are still there to be copied.
+            text = f'<span class="{system} {part.certainty}">{text[:-1]}<i>{text[-1]}</i></span>'
+        return f'<a href="#{anchors[part]}">{text}</a>' if isinstance(part, Letter) and part in shown else text
 
     rows = (
         f"<tr><th>{line_label(line, fragment.lines)}</th>"

@@ -14,14 +14,14 @@ from reintegra.letters.default import Reader
 from reintegra.letters.frame import frame
 from reintegra.letters.ink import Split
 from reintegra.letters.language import Language
-from reintegra.manuscripts.lines import Row, row_near
-from reintegra.manuscripts.spotting import Spot
+from reintegra.manuscripts.lines import row_near
+from reintegra.manuscripts.spotting import Row, Spot
 from reintegra.manuscripts.surface import Surface
 from reintegra.manuscripts.view import View, ink_of, warped
 from reintegra.threads import in_parallel
 
-# The reader's two looks and the spotter's are averaged as log probabilities, with these weights.
-READER, SPOTTER = 0.7, 0.35
+# Log probabilities are pooled with these weights: the reader's among neighbours, its alone, and the spotter's.
+WEIGHTS = np.array([0.45, 0.15, 0.35])
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Scan:
 
         def look(traces: list[Trace]) -> list[Trace]:
             frames = np.stack([self.planes(trace, alone=alone) for trace in traces for alone in (False, True)])
-            looks = np.log(self.reader.read(frames)[0] + 1e-12).reshape(len(traces), 2, -1).mean(1)
+            looks = np.log(self.reader.read(frames)[0] + 1e-12).reshape(len(traces), 2, -1)
             return [
                 replace(trace, shape=_pooled(each, trace.spot.names)) for trace, each in zip(traces, looks, strict=True)
             ]
@@ -103,5 +103,5 @@ def _framed(spot: Spot, row: Row, view: Box) -> Trace:
 
 
 def _pooled(reader: np.ndarray, spotter: np.ndarray | None) -> np.ndarray:
-    logits = reader if spotter is None else READER * reader + SPOTTER * spotter
+    logits = WEIGHTS @ np.vstack([reader, reader[0] if spotter is None else spotter])
     return np.exp(logits - np.logaddexp.reduce(logits))

@@ -20,7 +20,7 @@ SPACED, BROKEN = 5, 6  # whether a word break lies to the right; whether part of
 UP = slice(7, 9)  # the cosine and sine of the writing's angle, anticlockwise
 NAMES = slice(9, None)  # the letters, then a stray mark
 LEAST_HEAT = 0.28
-LEAST_INK = 6  # pixels
+LEAST_TRACE, LEAST_LETTER = 5, 14  # pixels of ink: beside a loss, and on sound skin
 LONGEST_TAIL = 20
 
 
@@ -45,6 +45,9 @@ class Spot:
             own[part.box.within(box)] |= part.own
         x = box.left + float(np.nonzero(own)[1].mean())
         return replace(self, box=box, own=own, x=x, broken=self.broken or other.broken, names=None)
+
+
+Row = list[Spot]  # from left to right
 
 
 def _cells(ink: np.ndarray, lost: np.ndarray, model: Model) -> np.ndarray:
@@ -102,7 +105,9 @@ def spot_letters(ink: np.ndarray, lost: np.ndarray, model: Model) -> list[Spot]:
     boxes = np.tile([*ink.shape[::-1], 0, 0], (len(area), 1))
     np.minimum.at(boxes[:, :2], letter, corners)
     np.maximum.at(boxes[:, 2:], letter, corners + 1)
-    touching = np.bincount(letter, cv2.dilate(lost, np.ones((3, 3), np.uint8))[y, x][owned] > 0.5, len(area)) > 0
+    clearance = np.full(len(area), np.inf)
+    np.minimum.at(clearance, letter, cv2.distanceTransform((lost < 0.5).view(np.uint8), cv2.DIST_C, 3)[y, x][owned])
+    broken = (clearance <= 1) | (clearance < 0.6 * BODY) & (means[:, BROKEN] > 0)
     return [
         Spot(
             box=(box := Box(*boxes[index].tolist())),
@@ -111,9 +116,9 @@ def spot_letters(ink: np.ndarray, lost: np.ndarray, model: Model) -> list[Spot]:
             middle=float(mean[LINE.start]),
             height=BODY * float(np.exp(mean[LINE.start + 1] / 3)),
             spaced=bool(mean[SPACED] > 0),
-            broken=bool(touching[index] or mean[BROKEN] > 0),
+            broken=bool(broken[index]),
             names=names[index, :-1],
         )
         for index, mean in enumerate(means)
-        if area[index] >= LEAST_INK and names[index, -1] < np.log(0.5)
+        if area[index] >= (LEAST_TRACE if broken[index] else LEAST_LETTER) and names[index, -1] < np.log(0.5)
     ]

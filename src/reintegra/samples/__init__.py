@@ -1,5 +1,6 @@
-"""The demo: Van Gogh's Starry Night (1889, public domain), damaged here, and a letter from our own generator."""
+"""The demo: Van Gogh's Starry Night (1889, public domain), damaged here, and a letter and a fragment from our generator."""
 
+import shutil
 from pathlib import Path
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 from reintegra.images import open_picture, save_picture
 from reintegra.letters.complete import complete
 from reintegra.letters.completion import Completion
+from reintegra.manuscripts.read import read
 from reintegra.noise import fractal_noise
 from reintegra.paintings.verbs import fill
 from reintegra.sheets import lay_out
@@ -37,10 +39,11 @@ def run_demo(folder: Path) -> tuple[dict[str, Path], Completion]:
     panels = [(image, "Before"), (cv2.cvtColor(mask, cv2.COLOR_GRAY2RGB), "Mask"), (result.image, "After")]
     save_picture(folder / "painting.png", lay_out([panels]))
 
-    for name in ("letter.png", "letter-mask.png"):
-        save_picture(folder / name, HERE / name)
+    for name in ("letter.png", "letter-mask.png", "fragment.jpg"):
+        shutil.copyfile(HERE / name, folder / name)
     completion = complete(folder / "letter.png", folder / "letter-mask.png")
     return {
         "painting": folder / "painting.png",
         "letter": completion.save(folder / "letter")["sheet"],
+        "fragment": read(folder / "fragment.jpg").save(folder / "fragment")["report"],
     }, completion

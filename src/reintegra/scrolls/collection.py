@@ -14,6 +14,7 @@ from reintegra.models import ModelLike
 from reintegra.scrolls.align import align_page
 from reintegra.scrolls.fonts import Font, load_fonts
 from reintegra.scrolls.page import Page
+from reintegra.scrolls.spelling import spelt_fully
 from reintegra.scrolls.tears import Outline
 
 Split = Literal["train", "calibrate", "measure"]
@@ -67,7 +68,9 @@ class Collection:
         )
 
     def bible(self, without: str = "") -> str:
-        return "\n".join(row["text"] for row in self._table("wlc_verses") if not without or row["book"] != without)
+        """Twice over: as it is received, and as a Qumran scribe might spell it. `without` leaves a book out."""
+        text = "\n".join(row["text"] for row in self._table("wlc_verses") if not without or row["book"] != without)
+        return f"{text}\n{spelt_fully(text)}"
 
     @cached_property
     def _lines(self) -> list[dict[str, str]]:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 class Muon(torch.optim.Optimizer):
     """Momentum, orthogonalised for each weight matrix (Jordan et al., 2024).
 
-    PyTorch's own Muon takes no convolution kernels and works in bfloat16, which most CPUs emulate slowly.
+    PyTorch's own Muon takes no convolution kernels and always works in bfloat16, which most CPUs emulate slowly.
     Steps are scaled to Adam's size, so that one learning rate serves both.
     """
 
