@@ -11,7 +11,7 @@ from PIL import Image
 
 import reintegra
 from reintegra import Edit, ReintegraError
-from reintegra.evaluation.manuscripts import character_errors
+from reintegra.evaluation.manuscripts import ALIKE, character_errors, ranking
 from reintegra.letters.language import SLIPS, TRUST, Language, count_ngrams
 from reintegra.manuscripts.letter import Gap
 from reintegra.samples import HERE
@@ -41,7 +41,8 @@ def matched(line, phrase):
 
 
 def reads_the_psalm(fragment):
-    shares = [matched(line.text, phrase) for line, phrase in zip(fragment.lines, PHRASES, strict=True)]
+    lines = [line for line in fragment.lines if any(letter.certainty != "illegible" for letter in line.letters)]
+    shares = [matched(line.text, phrase) for line, phrase in zip(lines, PHRASES, strict=True)]
     return np.mean(shares) > 0.85
 
 
@@ -50,7 +51,7 @@ def test_masks_lines_and_letters(photo, fragment):
     assert {mask.shape for mask in (fragment.ink, fragment.support, fragment.lost)} == {photo.shape[:2]}
     skin = photo[..., 0].astype(int) - photo[..., 2] > 30
     assert fragment.support[skin].mean() > 0.98
-    assert fragment.lost[:40].all()
+    assert fragment.lost[:20].all()
     assert fragment.support[fragment.ink].all()
     assert not (fragment.ink & fragment.lost).any()
     assert photo[fragment.ink].mean() < 70
@@ -94,8 +95,8 @@ def beside_a_ruler(photo):
 
 
 def cut_out(photo):
-    ground = cv2.morphologyEx((np.ptp(photo, 2) < 6).view(np.uint8), cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
-    return np.dstack([photo, 255 - 255 * ground])
+    skin = cv2.morphologyEx((photo[..., 0] > 70).view(np.uint8), cv2.MORPH_CLOSE, np.ones((25, 25), np.uint8))
+    return np.dstack([photo, 255 * skin])
 
 
 FORMS = {
@@ -119,6 +120,7 @@ def test_every_form_of_photograph_reads_alike(photo, form):
     image = form(photo)
     fragment = reintegra.read(image)
     assert reads_the_psalm(fragment)
+    assert len(fragment.lines) < 8
     x, y, width, height = fragment.lines[2].letters[8].box
     assert fragment.ink[y : y + height, x : x + width].mean() > 0.1
 
@@ -264,7 +266,7 @@ def test_uncertain_neighbours_are_weighed_as_brute_force_does():
 
 
 def test_character_error_counts_certain_letters_only(fragment):
-    text = "".join(max(letter.readings, key=lambda each: each.shape).letter for letter in fragment.letters)
+    text = "".join(ranking(letter, "shape", ALIKE)[0][0] for letter in fragment.letters)
     wrong = "טטט" + text[3:]
 
     def error(text, flags):

@@ -27,6 +27,7 @@ from reintegra.scrolls.tears import WINDOW
 UNSEEN_HAND = ("124_004", "4Q393", "f3")
 ALIKE = str.maketrans("י", "ו")
 NEAR = 0.25 * BODY  # a listed point must lie this close to a found letter's own ink
+TEARINGS = 2  # times that the outline is laid over each column, at other places
 GROUND = 238  # the white on which the Isaiah scroll is photographed
 Reading = Callable[[Any], Fragment]
 
@@ -76,7 +77,7 @@ def character_errors(fragment: Fragment, transcription: list[dict[str, str]]) ->
         "found outside it": len(fragment.letters) - len(found),
     }
     for name, evidence in (("ink alone", "shape"), ("with language", "probability")):
-        guesses = [_ranking(letter, evidence, ALIKE)[0][0] for letter in found]
+        guesses = [ranking(letter, evidence, ALIKE)[0][0] for letter in found]
         row[name] = _wrong(guesses, letters, certain) / int(certain.sum())
     return row
 
@@ -141,21 +142,24 @@ def _torn(
         for trace, label, _ in align_letters(whole, collection.text(*name))
         if label >= 0 and not (spot := trace.spot).broken
     ]
-    for box in scan.picture.box.tiles(*outline.shape):
-        gone = np.pad(outline[: box.height, : box.width], 1, constant_values=255)
-        cases = []
+    whole_box, (height, width) = scan.picture.box, outline.shape
+    starts = (Box(n * width // TEARINGS, n * height // TEARINGS, *whole_box[2:]) for n in range(TEARINGS))
+    for box in (box for start in starts for box in start.tiles(height, width)):
+        gone, cases = outline[: box.height, : box.width], []
         for letter, points in inks:
-            x, y = (points - box[:2] + 1).clip(0, np.array(gone.shape[::-1]) - 1).T
-            if 0.05 <= (kept := gone[y, x] < 128).mean() <= 0.95:
-                left = points[kept] - box[:2]
-                cases.append((left[np.abs(left - left.mean(0)).sum(1).argmin()], letter, float(kept.mean())))
+            inside = points - box[:2]
+            if inside.min() >= 0 and (inside < box.shape[::-1]).all():  # a letter that the box cuts is not torn
+                kept = gone[inside[:, 1], inside[:, 0]] < 128
+                if 0.05 <= kept.mean() <= 0.95:
+                    left = inside[kept]
+                    cases.append((left[np.abs(left - left.mean(0)).sum(1).argmin()], letter, float(kept.mean())))
         if cases:
-            photograph, cover = scan.photograph[box.slices], gone[1:-1, 1:-1, None] / 255
-            fragment = reader((photograph + cover * (GROUND - photograph.astype(float))).round().astype(np.uint8))
+            photograph = scan.photograph[box.slices].astype(float)
+            fragment = reader((photograph + gone[..., None] / 255 * (GROUND - photograph)).round().astype(np.uint8))
             yield from ((_letter_at(fragment, point), letter, share) for point, letter, share in cases)
 
 
-def _ranking(letter: Letter, evidence: str, as_one: dict[int, int]) -> list[tuple[str, float]]:
+def ranking(letter: Letter, evidence: str, as_one: dict[int, int]) -> list[tuple[str, float]]:
     totals: dict[str, float] = {}
     for each in letter.readings:
         name = each.letter.translate(as_one)
@@ -175,9 +179,9 @@ def _scored(name: str, cases: list[Case], as_one: dict[int, int]) -> dict[str, A
     row: dict[str, Any] = {"letters": name, "count": len(cases), "found": len(found) / len(cases)}
     row["found as broken"] = sum(letter.broken for letter, _ in found) / len(cases)
     for label, evidence in (("ink", "shape"), ("context", "probability")):
-        rankings = [(_ranking(letter, evidence, as_one), truth) for letter, truth in found]
-        places = np.array([[each for each, _ in ranking].index(truth) for ranking, truth in rankings])
-        confidence = np.array([ranking[0][1] for ranking, _ in rankings])
+        rankings = [(ranking(letter, evidence, as_one), truth) for letter, truth in found]
+        places = np.array([[each for each, _ in order].index(truth) for order, truth in rankings])
+        confidence = np.array([order[0][1] for order, _ in rankings])
         row |= {f"{label} top-{k}": _interval(int((places < k).sum()), len(cases)) for k in (1, 5)}
         row[f"{label} calibration"] = calibration_error(confidence, places == 0) if found else np.nan
     return row

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from reintegra.letters.completion import Drawing
+from reintegra.letters.frame import resized
 from reintegra.letters.language import Language, corpus_language
 from reintegra.letters.mixture import quantised
 from reintegra.letters.sampler import Sampler
@@ -109,7 +110,17 @@ def _as_strokes(sketch: np.ndarray, ink: np.ndarray, lost: np.ndarray) -> np.nda
     """Gather a sketch's ink onto its ridges, keeping the amount. Cut at one half, a faint stroke would vanish."""
     ridges = 2 * sketch - cv2.GaussianBlur(sketch, (0, 0), 2.5)
     level = np.quantile(ridges[lost], 1 - sketch[lost].mean())
-    return np.where(lost, np.clip(2.5 * (ridges - max(level, 0.25)) + 0.5, 0, 1), ink)
+    return np.where(lost, _with_its_pen(np.where(lost, 2.5 * (ridges - max(level, 0.25)) + 0.5, ink), lost), ink)
+
+
+def _with_its_pen(ink: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    """Pare strokes down to the width of the surviving ones. Doubt about a stroke's place would show as breadth."""
+    strokes = cv2.resize(ink.clip(0, 1).astype(np.float32), None, fx=3, fy=3) > 0.5
+    depth = cv2.distanceTransform(strokes.view(np.uint8), cv2.DIST_L2, 3)
+    deepest: np.ndarray = cv2.dilate(depth, np.ones((13, 13), np.uint8))
+    surviving = deepest[1::3, 1::3][strokes[1::3, 1::3] & ~lost]
+    pen = max(3, np.median(surviving)) if len(surviving) > 8 else 6
+    return resized(np.clip(depth - np.maximum(deepest - pen, 0), 0, 1))
 
 
 reader_for = lru_cache(maxsize=4)(Reader)

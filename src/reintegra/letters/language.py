@@ -12,7 +12,7 @@ from reintegra.errors import ReintegraError, reading
 
 ORDER = 4
 GAP = -1
-TRUST = 0.7  # the power to which context is raised: no corpus is quite the language of the page
+TRUST = 0.65  # the power to which context is raised: no corpus is quite the language of the page
 SLIPS = 0.08  # the chance that the context has been misread, and so says nothing
 CANDIDATES = 4  # the readings of each uncertain neighbour that are weighed
 # What editors type where text is missing. Nothing is assumed across it.

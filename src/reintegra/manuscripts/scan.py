@@ -21,7 +21,7 @@ from reintegra.manuscripts.view import View, ink_of, warped
 from reintegra.threads import in_parallel
 
 # Log probabilities are pooled with these weights: the reader's among neighbours, its alone, and the spotter's.
-WEIGHTS = np.array([0.45, 0.15, 0.35])
+WEIGHTS = np.array([0.42, 0.13, 0.3])
 
 
 @dataclass(frozen=True, eq=False)

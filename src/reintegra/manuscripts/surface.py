@@ -13,6 +13,7 @@ from reintegra.models import Model
 LETTER = 24  # the height of letter, in pixels, at which the segmenter sees best
 FIRST_LOOK = 500_000  # pixels
 LARGEST_LOOK = 40_000_000
+SURE_SUPPORT = 2.0  # the least mean logit of a piece of skin
 SUPPORT, INK, FLAKED, SIZE = range(4)
 
 
@@ -52,14 +53,15 @@ def segment(photograph: np.ndarray, model: Model, ink: np.ndarray | None, lost: 
     if lost is not None and lost.any():  # what lost pixels hold must not matter
         photograph = photograph.copy()
         photograph[lost] = 0 if lost.all() else np.median(photograph[~lost][::17], 0)
+    if ink is None and _is_print(photograph):
+        ink, lost = photograph[..., 1] < 128, np.zeros(photograph.shape[:2], bool) if lost is None else lost
     drawn = photograph if ink is None else np.where(ink, np.uint8(40), np.uint8(190))[..., None].repeat(3, 2)
     scale = _scale(drawn, model)
     output = _look(photograph, scale, model)
     letter = LETTER / scale * (np.exp(_size(output)[0]) if ink is None else 1)
 
-    inside = cv2.morphologyEx(output[SUPPORT], cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)) > 0
-    output[SUPPORT][~_large(inside, LETTER**2) & (output[SUPPORT] > 0)] = -1
-    output[FLAKED][~_large(output[FLAKED] > 0, LETTER**2 / 16) & (output[FLAKED] > 0)] = -1
+    _drop_doubtful(output[SUPPORT], least_area=LETTER**2, least_mean=SURE_SUPPORT)
+    _drop_doubtful(output[FLAKED], least_area=LETTER**2 / 16, least_mean=0)
     support, darkness, flaked = (_enlarged(output[each], photograph.shape) for each in (SUPPORT, INK, FLAKED))
     support = support > 127
     if ink is not None:
@@ -102,10 +104,19 @@ def _scale(photograph: np.ndarray, model: Model) -> float:
     return scale
 
 
-def _large(mask: np.ndarray, least: float) -> np.ndarray:
-    """The parts of a mask that have at least this area."""
-    _, parts, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    return mask & (stats[:, cv2.CC_STAT_AREA] >= min(least, mask.size / 4))[np.asarray(parts, np.int32)]
+def _drop_doubtful(logits: np.ndarray, least_area: float, least_mean: float) -> None:
+    """Turn down the patches that are small, or of which the network is unsure, as on a ruler."""
+    marked = logits > 0
+    parts = np.asarray(cv2.connectedComponents(marked.view(np.uint8))[1])[marked]
+    areas, totals = np.bincount(parts), np.bincount(parts, logits[marked])
+    kept = (areas >= min(least_area, logits.size / 4)) & (totals >= least_mean * areas)
+    logits[marked] = np.where(kept[parts], logits[marked], -1)
+
+
+def _is_print(photograph: np.ndarray) -> bool:
+    """Whether it is already black writing on white, as a facsimile or a binarised image is."""
+    tones = photograph[::3, ::3, 1]
+    return bool(np.mean((tones < 40) | (tones > 235)) > 0.97 and np.mean(tones < 128) < 0.3)
 
 
 def _enlarged(logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The demo: Van Gogh's Starry Night (1889, public domain), damaged here, and a letter and a fragment from our generator."""
+"""The demo: Van Gogh's Starry Night (1889, public domain), damaged here, and writing from our own generator."""
 
 import shutil
 from pathlib import Path
