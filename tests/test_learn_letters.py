@@ -1,3 +1,5 @@
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ import reintegra
 from reintegra import ReintegraError
 from reintegra.models import load_model
 from reintegra.samples import HERE
+from reintegra.training.letters.recipes import CropsRecipe
 
 PSALM = """\ufeffמִזְמוֹר לדוד יהוה רעי לא אחסר\r\n\r\n[י]רביצני על מי מנחות ינהלני נפשי\r
 ינחני במעגלי צדק למען שמו גם\r\nבגיא צלמות לא אירא רע כי אתה עמ\u05afדי\r\nומשענתך המה ינחמני תערך לפני\r\n"""
@@ -17,16 +20,15 @@ def drawn(letter, rng):
     return crop
 
 
-def test_folders_of_letters_teach_a_new_alphabet(tmp_path):
+def test_folders_of_letters_teach_a_new_alphabet(tmp_path, monkeypatch):
+    monkeypatch.setattr("reintegra.training.learn.CropsRecipe", partial(CropsRecipe, steps=30, synthetic_pages=10))
     rng = np.random.default_rng(0)
     for letter in "XOT":
         (tmp_path / "letters" / letter).mkdir(parents=True)
         for number in range(4):
             cv2.imwrite(tmp_path / f"letters/{letter}/{number}.png", drawn(letter, rng))
     (tmp_path / "corpus.txt").write_text("TOTO toto töto", "utf-8")
-    path = reintegra.learn(
-        tmp_path / "letters", tmp_path / "new.safetensors", corpus=tmp_path / "corpus.txt", minutes=0.2
-    )
+    path = reintegra.learn(tmp_path / "letters", tmp_path / "new.safetensors", corpus=tmp_path / "corpus.txt")
     assert load_model(path).card.alphabet == "otx"
     for letter in "XOT":
         readings = reintegra.complete(drawn(letter, rng), np.zeros((44, 40), bool), model=path, before="T").readings
@@ -39,10 +41,11 @@ def test_folders_of_letters_teach_a_new_alphabet(tmp_path):
         reintegra.learn(tmp_path / "letters", tmp_path / "other.safetensors")
 
 
-def test_a_page_and_its_transcription_teach_a_scribe(tmp_path):
+def test_a_page_and_its_transcription_teach_a_scribe(tmp_path, monkeypatch):
+    monkeypatch.setattr("reintegra.training.learn.CropsRecipe", partial(CropsRecipe, steps=3, synthetic_pages=10))
     (tmp_path / "psalm.txt").write_bytes(PSALM.encode())
     page = HERE / "fragment.jpg"
-    path = reintegra.learn(page, tmp_path / "scribe.safetensors", transcription=tmp_path / "psalm.txt", minutes=0.05)
+    path = reintegra.learn(page, tmp_path / "scribe.safetensors", transcription=tmp_path / "psalm.txt")
     shipped, adapted = load_model("hebrew"), load_model(path)
     assert 70 < int(adapted.card.data.rpartition("Then: ")[2].split()[0]) < 150
     assert np.array_equal(adapted.weights["ngrams"], shipped.weights["ngrams"])

@@ -168,7 +168,7 @@ def measure(data: Path, model: ModelLike, runs: int, limit: int, outline: Path |
         figures["runs"].append(
             [_psnr(samples[index].image, case.image) for index in picked] or figures["blank"][-1:] * runs
         )
-        # As in the paper, each completion is shown whole to a reader; ours is the default model.
+        # As in the paper, each completion is shown whole to a reader; ours is the model itself, or the default.
         named = [_named(sample.image, completion, same) for sample in samples[:SAMPLES] if completion]
         figures["curves"].append([name == same.get(case.label, case.label) for name in named] or [False] * SAMPLES)
         best = {sample.letter: name for sample, name in reversed(list(zip(samples, named, strict=False)))}
@@ -225,9 +225,9 @@ def measure(data: Path, model: ModelLike, runs: int, limit: int, outline: Path |
 
 
 def _named(image: np.ndarray, origin: Completion, same: dict[str, str]) -> str:
-    polarity = origin.settings["polarity"]
+    polarity, model = origin.settings["polarity"], origin.model if origin.model.card.architecture == "reader" else None
     try:
-        shown = complete(image, np.zeros(image.shape[:2], bool), samples=0, polarity=polarity)
+        shown = complete(image, np.zeros(image.shape[:2], bool), samples=0, polarity=polarity, model=model)
     except ReintegraError:
         return ""
     letter = max(shown.readings, key=lambda each: each.shape).letter

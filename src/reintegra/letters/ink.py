@@ -16,9 +16,10 @@ def tones(picture: Picture, samples: np.ndarray) -> np.ndarray:
         values = picture.to_srgb(samples) / np.float32(255)
     else:
         values = picture.to_values(samples)
-    if picture.colours == 1:
-        return np.ascontiguousarray(values[..., 0])
-    return values[..., :3] @ np.array([0.8, 0.2, 0], np.float32)
+    brightness = values[..., 0] if picture.colours == 1 else values[..., :3] @ np.array([0.8, 0.2, 0], np.float32)
+    if picture.has_alpha:  # as shown on white, so that a tracing on a clear layer is ink on a blank ground
+        brightness = 1 - (1 - brightness) * picture.to_values(samples)[..., picture.colours]
+    return np.ascontiguousarray(brightness)
 
 
 def otsu(values: np.ndarray) -> float:

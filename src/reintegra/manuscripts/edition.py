@@ -43,7 +43,7 @@ def edition_paths(folder: Path, inputs: Iterable[Path | None], *, force: bool) -
 
 def is_completed(letter: Letter) -> bool:
     """A trace that could be almost anything is not drawn as one letter."""
-    return letter.broken and letter.certainty != "illegible"
+    return letter.trace.spot.broken and letter.certainty != "illegible"
 
 
 def completed(fragment: "Fragment") -> np.ndarray:

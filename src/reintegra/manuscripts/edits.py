@@ -67,7 +67,9 @@ def _add(scan: Scan, columns: Columns, drawn: Box) -> tuple[list[Trace], Trace]:
         column.insert(sum(bool(each) and each[0].spot.middle < y for each in column), row := [])
     middle, height = row_near([trace.spot for trace in row], x, y) if row else (y, BODY)
     broken = bool(scan.view.lost[box.grown(1).slices].any())
-    spot = Spot(box, scan.view.ink[box.slices] > 0.3, x, middle, height, spaced=False, broken=broken, names=None)
+    spot = Spot(
+        box, scan.view.ink[box.slices] > 0.3, x, middle, height, spaced=False, broken=broken, worn=False, names=None
+    )
     (trace,) = scan.traces([(spot, [spot])])
     row.insert(sum(each.spot.x < x for each in row), trace)
     return row, trace

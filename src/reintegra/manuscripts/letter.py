@@ -33,7 +33,8 @@ class Letter:
 
     @property
     def broken(self) -> bool:
-        return self.trace.spot.broken
+        """By an edge, a hole, or flaking. Only what the lost mask shows can be completed."""
+        return self.trace.spot.broken or self.trace.spot.worn
 
     @property
     def decided(self) -> bool:

@@ -34,7 +34,8 @@ class Spot:
     middle: float  # the row of the middle of its line
     height: float  # that of an ordinary letter beside it
     spaced: bool
-    broken: bool
+    broken: bool  # by a loss that the mask shows
+    worn: bool  # it seems to lack ink, whether or not the mask shows why
     names: np.ndarray | None  # the log probability of each letter
 
     def joined(self, other: "Spot") -> "Spot":
@@ -117,6 +118,7 @@ def spot_letters(ink: np.ndarray, lost: np.ndarray, model: Model) -> list[Spot]:
             height=BODY * float(np.exp(mean[LINE.start + 1] / 3)),
             spaced=bool(mean[SPACED] > 0),
             broken=bool(broken[index]),
+            worn=bool(mean[BROKEN] > 0),
             names=names[index, :-1],
         )
         for index, mean in enumerate(means)

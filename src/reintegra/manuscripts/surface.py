@@ -107,7 +107,7 @@ def _scale(photograph: np.ndarray, model: Model) -> float:
 def _drop_doubtful(logits: np.ndarray, least_area: float, least_mean: float) -> None:
     """Turn down the patches that are small, or of which the network is unsure, as on a ruler."""
     marked = logits > 0
-    parts = np.asarray(cv2.connectedComponents(marked.view(np.uint8))[1])[marked]
+    parts = np.asarray(cv2.connectedComponents(marked.view(np.uint8))[1], np.int32)[marked]
     areas, totals = np.bincount(parts), np.bincount(parts, logits[marked])
     kept = (areas >= min(least_area, logits.size / 4)) & (totals >= least_mean * areas)
     logits[marked] = np.where(kept[parts], logits[marked], -1)

@@ -42,7 +42,9 @@ def detect(
     def mark(tile: Box) -> np.ndarray:
         window = tile.grown(CONTEXT) & picture.box
         rgb = _rgb(picture, window)
-        found = (_logits(rgb, network)[sought] > level).any(0) if sought else np.zeros(window.shape, bool)
+        found = np.zeros(window.shape, bool)
+        if sought:
+            found |= (_logits(rgb, network)[sought] > level).any(0)
         if "cracks" in kinds:
             found |= _dark_lines(rgb, 0.2 * threshold)
         for mean, precision in samples:

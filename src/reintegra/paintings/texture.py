@@ -21,6 +21,7 @@ RESTRAINT = 0.8  # the most by which bold shapes that the network did not forese
 REPEAT_TOLL = 0.4  # the extra cost of a source for each time that it has been copied already
 BOLD = 0.3  # what counts as bold, as a share of the window's contrast
 FINAL_GRAIN = 1.15  # matched patches are a little smoother than the paint that they stand in for
+SMALL_GRAIN = 1.33  # and more so in a loss that one patch spans
 
 
 def synthesise(guide: np.ndarray, target: np.ndarray, source: np.ndarray, rng: Generator) -> np.ndarray:
@@ -36,7 +37,7 @@ def synthesise(guide: np.ndarray, target: np.ndarray, source: np.ndarray, rng: G
             break
         scales.append((half(scales[-1][0]).reshape(*target.shape, -1), target, usable))
 
-    breadth, level = 1.2, None
+    breadth, level, grain = 1.2, None, SMALL_GRAIN if depth <= PATCH else FINAL_GRAIN
     while scales:
         coarser, level = level, Level(*scales.pop(), stride=2 if scales else 3, breadth=breadth)
         if coarser is None:
@@ -47,7 +48,7 @@ def synthesise(guide: np.ndarray, target: np.ndarray, source: np.ndarray, rng: G
             level.improve(rng, max(level.target.shape) // 2 if coarser is None else PATCH)
         breadth *= 2
     assert level is not None
-    return level.finish()
+    return level.finish(grain)
 
 
 class Level:
@@ -104,8 +105,8 @@ class Level:
         self._charge_for_repeats()
         self._search(self.features, rng, radius, sweeps=2, guesses=1)
 
-    def finish(self) -> np.ndarray:
-        voted, guide = self._vote(sharpness=2, grain=FINAL_GRAIN), self.guide[self.box.slices]
+    def finish(self, grain: float) -> np.ndarray:
+        voted, guide = self._vote(sharpness=2, grain=grain), self.guide[self.box.slices]
         colours = np.ascontiguousarray(voted[..., :-1])
         shapes = _blur(colours - guide, max(1.2, self.breadth / 5))
         boldness = _blur(_channel_mean(shapes * shapes), self.breadth) / (BOLD * self.contrast) ** 2

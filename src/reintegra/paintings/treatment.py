@@ -122,7 +122,8 @@ class Treatment:
         source = Placed(self.picture.pixels, self.picture.box.moved(x, y), whole)
         filled = Patched(source, [patch.moved(x, y) for patch in self.canvas.patches])
         mask = Mask(whole, filled.covered)
-        losses, runs = plan(mask, last["seed"])[0], [coat.settings | {"losses": []} for coat in self._all]
+        losses = plan(mask, last["seed"])[0]
+        runs: list[dict[str, Any]] = [coat.settings | {"losses": []} for coat in self._all]
         if len(runs) > 1:
             boxes = np.array([loss.box.moved(-x, -y) for loss in losses])
             for coat, run in zip(self._all, runs, strict=True):

@@ -121,7 +121,8 @@ class Run:
             losses = self.joint(*batch)
         losses["loss"].backward()
         for optimizer in self.optimizers:
-            optimizer.step()
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.in_bfloat16):  # for Muon's products
+                optimizer.step()
             optimizer.zero_grad()
         progress.step += 1
         return losses
