@@ -43,6 +43,7 @@ def write_inputs(painting: Path, side: int, folder: Path) -> None:
 
 if __name__ == "__main__":
     scratch = Path(sys.argv[3])
+    scratch.mkdir(parents=True, exist_ok=True)
     # In a process of its own, so that its memory is not counted in the command's.
     writer = multiprocessing.Process(
         target=write_inputs, args=(Path(sys.argv[1]), int(1000 * float(sys.argv[2]) ** 0.5), scratch)

@@ -17,8 +17,8 @@ class Stage:
 
 # The longest comes last, because it can best spare the time that the others take to load their data.
 STAGES = (
-    Stage("segmenter", "segmenter", "scrolls", 8, settings={"teacher": "hebrew", "without": ("124_004",)}),
-    Stage("hebrew", "letters", "scrolls", 22),
+    Stage("segmenter", "segmenter", "scrolls", 9, settings={"teacher": "hebrew", "without": ("124_004",)}),
+    Stage("hebrew", "letters", "scrolls", 26),
     Stage("greek", "alphabet", "greek", 6, start="hebrew"),
     Stage("pixelcnn-single", "pixelcnn-single-small", "scrolls", 2, ships=False),
     Stage("pixelcnn", "pixelcnn-multi-small", "scrolls", 5, start="pixelcnn-single", settings={"rate": 2e-3}),
