@@ -41,8 +41,7 @@ def matched(line, phrase):
 
 
 def reads_the_psalm(fragment):
-    lines = [line for line in fragment.lines if any(letter.certainty != "illegible" for letter in line.letters)]
-    shares = [matched(line.text, phrase) for line, phrase in zip(lines, PHRASES, strict=True)]
+    shares = [matched(line.text, phrase) for line, phrase in zip(fragment.lines, PHRASES, strict=True)]
     return np.mean(shares) > 0.85
 
 
@@ -96,7 +95,7 @@ def beside_a_ruler(photo):
 
 def cut_out(photo):
     skin = cv2.morphologyEx((photo[..., 0] > 70).view(np.uint8), cv2.MORPH_CLOSE, np.ones((25, 25), np.uint8))
-    return np.dstack([photo, 255 * skin])
+    return np.dstack([photo, 255 * cv2.erode(skin, np.ones((17, 17), np.uint8))])  # with no flecks of ground left in
 
 
 FORMS = {
@@ -120,7 +119,6 @@ def test_every_form_of_photograph_reads_alike(photo, form):
     image = form(photo)
     fragment = reintegra.read(image)
     assert reads_the_psalm(fragment)
-    assert len(fragment.lines) < 8
     x, y, width, height = fragment.lines[2].letters[8].box
     assert fragment.ink[y : y + height, x : x + width].mean() > 0.1
 

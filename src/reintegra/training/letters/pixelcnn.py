@@ -61,6 +61,8 @@ class PixelCNN(nn.Module):
         if step < 0:
             large = functional.conv_transpose2d(x, kernel.transpose(0, 1).flip(2, 3), bias, stride=2)
             return large[..., bottom : bottom + 2 * height, right : right + 2 * width]
+        if link.rows == link.columns == (0, 0):  # strided, its gradient corrupts memory on some CPUs (PyTorch 2.13)
+            return functional.conv2d(x[..., :: 2**step, :: 2**step], kernel, bias)
         # Padding both sides in the convolution and trimming after it spares a copy.
         return functional.conv2d(x, kernel, bias, 2**step, (-top, -left))[..., : height >> step, : width >> step]
 
