@@ -66,7 +66,7 @@ def letters() -> Rows:
         drawn = sampler.sample(-np.ones(lost.shape), lost, np.zeros((SAMPLES, SIZE, SIZE, 0)), rng)
         return drawn.log_likelihood(np.ones_like(lost))
 
-    default = _seconds(partial(complete, HERE / "letter.png", HERE / "letter-mask.png"), 15)
+    default = _seconds(lambda: complete(HERE / "letter.png", HERE / "letter-mask.png").samples, 15)
     ours = _seconds(cached, 5)
     with torch.inference_mode():
         loop = SIZE * SIZE * _seconds(partial(network, torch.zeros(SAMPLES, SIZE, SIZE)), 5)

@@ -119,8 +119,10 @@ def _with_its_pen(ink: np.ndarray, lost: np.ndarray) -> np.ndarray:
     depth = cv2.distanceTransform(strokes.view(np.uint8), cv2.DIST_L2, 3)
     deepest: np.ndarray = cv2.dilate(depth, np.ones((13, 13), np.uint8))
     surviving = deepest[1::3, 1::3][strokes[1::3, 1::3] & ~lost]
-    pen = max(3, np.median(surviving)) if len(surviving) > 8 else 6
-    return resized(np.clip(depth - np.maximum(deepest - pen, 0), 0, 1))
+    pen = max(5, np.median(surviving)) if len(surviving) > 8 else 6
+    spine = cv2.dilate(depth, np.ones((5, 5), np.uint8)) - depth < 0.8  # a thin stroke beside a broad one is kept whole
+    kept = cv2.dilate((spine & (depth > 1)).view(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7)))
+    return resized(np.maximum(np.clip(depth - np.maximum(deepest - pen, 0), 0, 1), kept * strokes))
 
 
 reader_for = lru_cache(maxsize=4)(Reader)
