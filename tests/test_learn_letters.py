@@ -1,5 +1,3 @@
-from functools import partial
-
 import cv2
 import numpy as np
 import pytest
@@ -14,6 +12,12 @@ PSALM = """\ufeffמִזְמוֹר לדוד יהוה רעי לא אחסר\r\n\r\n
 ינחני במעגלי צדק למען שמו גם\r\nבגיא צלמות לא אירא רע כי אתה עמ\u05afדי\r\nומשענתך המה ינחמני תערך לפני\r\n"""
 
 
+def shorten(monkeypatch, steps):
+    """Train by steps and not by the clock, so that a slow machine learns as much."""
+    small = {"steps": steps, "batch": 32, "patches": 1, "synthetic_pages": 10}
+    monkeypatch.setattr("reintegra.training.learn.CropsRecipe", lambda **given: CropsRecipe(**given | small))
+
+
 def drawn(letter, rng):
     crop = np.full((44, 40), 220, np.uint8)
     cv2.putText(crop, letter, rng.integers((3, 34), (9, 40)).tolist(), cv2.FONT_HERSHEY_SIMPLEX, 1.2, 30, 2)
@@ -21,7 +25,7 @@ def drawn(letter, rng):
 
 
 def test_folders_of_letters_teach_a_new_alphabet(tmp_path, monkeypatch):
-    monkeypatch.setattr("reintegra.training.learn.CropsRecipe", partial(CropsRecipe, steps=30, synthetic_pages=10))
+    shorten(monkeypatch, steps=90)
     rng = np.random.default_rng(0)
     for letter in "XOT":
         (tmp_path / "letters" / letter).mkdir(parents=True)
@@ -32,7 +36,7 @@ def test_folders_of_letters_teach_a_new_alphabet(tmp_path, monkeypatch):
     assert load_model(path).card.alphabet == "otx"
     for letter in "XOT":
         readings = reintegra.complete(drawn(letter, rng), np.zeros((44, 40), bool), model=path, before="T").readings
-        assert max(readings, key=lambda each: each.shape).letter == letter.lower()
+        assert {each.letter: each.shape for each in readings}[letter.lower()] > 0.5
         assert max(readings, key=lambda each: each.language).letter == "o"
     assert reintegra.read(HERE / "fragment.jpg", model=path).direction == "ltr"
 
@@ -42,7 +46,7 @@ def test_folders_of_letters_teach_a_new_alphabet(tmp_path, monkeypatch):
 
 
 def test_a_page_and_its_transcription_teach_a_scribe(tmp_path, monkeypatch):
-    monkeypatch.setattr("reintegra.training.learn.CropsRecipe", partial(CropsRecipe, steps=3, synthetic_pages=10))
+    shorten(monkeypatch, steps=3)
     (tmp_path / "psalm.txt").write_bytes(PSALM.encode())
     page = HERE / "fragment.jpg"
     path = reintegra.learn(page, tmp_path / "scribe.safetensors", transcription=tmp_path / "psalm.txt")

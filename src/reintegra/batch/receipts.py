@@ -48,6 +48,8 @@ class OutputFolder:
                 (self.path / HIDDEN).mkdir(parents=True, exist_ok=True)
                 stack.enter_context(FileLock(self.path / HIDDEN / "lock", timeout=0))
                 shutil.rmtree(self.scratch.parent, ignore_errors=True)
+                for partial in (self.path / HIDDEN).glob(".reintegra-*.part"):  # a receipt that a kill cut short
+                    partial.unlink()
                 stack.callback(shutil.rmtree, self.scratch.parent, ignore_errors=True)
                 self.scratch.mkdir(parents=True)
             except Timeout:

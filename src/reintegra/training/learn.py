@@ -4,7 +4,9 @@ import os
 import tempfile
 from pathlib import Path
 
-from reintegra.errors import ReintegraError
+import torch
+
+from reintegra.errors import ReintegraError, check_number
 from reintegra.images import ImageLike, open_mask, open_picture
 from reintegra.letters.language import read_text
 from reintegra.manuscripts.read import read
@@ -51,6 +53,8 @@ def learn(
     check_writable(output, inputs=[start.path, *given], force=force)
     if folder and (mask is not None or transcription):
         raise ReintegraError(f"{folder}: is a folder; a mask or a transcription goes with one picture")
+    check_number("seed", seed, 0, 2**31)
+    torch.manual_seed(seed)  # for the layers that a new alphabet starts afresh
     if start.card.job == "paintings":
         if corpus:
             raise ReintegraError(f"{corpus}: a corpus goes with a transcription or with folders of letters")
