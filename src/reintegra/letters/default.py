@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 import cv2
 import numpy as np
 
+from reintegra.errors import ReintegraError
 from reintegra.letters.completion import Drawing
 from reintegra.letters.frame import resized
 from reintegra.letters.language import Language, corpus_language
@@ -36,6 +37,11 @@ class Reader:
     @cached_property
     def sampler(self) -> Sampler:
         return Sampler(self.wiring, self.model.weights, "decoder.")
+
+    def index_of(self, letter: str) -> int:
+        if len(letter) != 1 or letter not in self.alphabet:
+            raise ReintegraError(f"{letter!r}: is not a letter of the model's alphabet, {self.alphabet}")
+        return self.alphabet.index(letter)
 
     def read(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each frame, p(letter | ink), (N, letters), and the log odds that it shows writing at all, (N,)."""

@@ -26,8 +26,8 @@ class Edit:
 
 def apply_edit(scan: Scan, columns: Columns, chosen: dict[Trace, str], edit: Edit) -> None:
     """Change `columns` and `chosen` in place."""
-    if edit.text and (len(edit.text) > 1 or edit.text not in scan.reader.alphabet):
-        raise ReintegraError(f"{edit.text!r}: is not a letter of the model's alphabet, {scan.reader.alphabet}")
+    if edit.text:
+        scan.reader.index_of(edit.text)  # refuses what is not a letter
     drawn = Box.sized(*edit.box) & scan.picture.box
     if not drawn.area:
         raise ReintegraError(f"{scan.picture.name}: the box {tuple(edit.box)} holds none of it")

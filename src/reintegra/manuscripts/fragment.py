@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 
 import reintegra
-from reintegra.errors import ReintegraError
 from reintegra.images import Box
 from reintegra.letters.completion import Sample
 from reintegra.letters.language import right_to_left
@@ -74,11 +73,8 @@ class Fragment:
 
     def revised(self, changes: Iterable[Edit]) -> "Fragment":
         """A new result with an editor's corrections. A chosen letter is certain context for its neighbours."""
-        columns, chosen, changes = (
-            [[list(row) for row in rows] for rows in self.columns],
-            dict(self.chosen),
-            (*changes,),
-        )
+        columns = [[list(row) for row in rows] for rows in self.columns]
+        chosen, changes = dict(self.chosen), tuple(changes)
         for edit in changes:
             apply_edit(self.scan, columns, chosen, edit)
         return Fragment(self.scan, columns, chosen, self.edits + changes)
@@ -113,9 +109,7 @@ class Fragment:
 
     def drawn(self, letter: Letter, reading: str) -> np.ndarray:
         """The ink, on the letter's crop, that would complete it as `reading`."""
-        if len(reading) != 1 or reading not in self.alphabet:
-            raise ReintegraError(f"{reading!r}: is not a letter of the model's alphabet, {self.alphabet}")
-        crop, index = letter.completion.crop, np.array([self.alphabet.index(reading)])
+        index, crop = np.array([self.scan.reader.index_of(reading)]), letter.completion.crop
         ink = self.scan.reader.draw(self.scan.planes(letter.trace), index, letter.rng())[0]
         return crop.enlarged(ink, strokes=True) * crop.lost
 
