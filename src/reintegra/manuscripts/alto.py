@@ -11,7 +11,7 @@ import numpy as np
 import reintegra
 from reintegra.errors import ReintegraError, reading
 from reintegra.images import Box, Picture
-from reintegra.manuscripts.letter import Letter, Line
+from reintegra.manuscripts.letter import Letter, Line, rectangle
 from reintegra.manuscripts.markup import add, candidates, written
 from reintegra.manuscripts.view import View
 
@@ -108,6 +108,4 @@ def _write_line(block: Element, line: Line, view: View, whole: Box) -> None:
 
 
 def _place(letters: Sequence[Letter]) -> dict[str, object]:
-    boxes = np.array([Box.sized(*letter.box) for letter in letters])
-    corner = boxes[:, :2].min(0)
-    return dict(zip(PLACE, (*corner, *boxes[:, 2:].max(0) - corner), strict=True))
+    return dict(zip(PLACE, rectangle(Box.around(Box.sized(*letter.box) for letter in letters)), strict=True))

@@ -40,7 +40,7 @@ class Spot:
 
     def joined(self, other: "Spot") -> "Spot":
         """The two as one letter."""
-        box = Box(*map(min, self.box[:2], other.box[:2]), *map(max, self.box[2:], other.box[2:]))
+        box = Box.around([self.box, other.box])
         own = np.zeros(box.shape, bool)
         for part in (self, other):
             own[part.box.within(box)] |= part.own
