@@ -99,6 +99,13 @@ def test_evaluate_reports_hole_and_whole_image(cli, tmp_path, painting):
     assert mean["hole PSNR"] == pytest.approx(20 * np.log10(255 / mean["hole RMSE"]))
 
 
+def test_evaluate_gives_no_advice_on_its_own_masks(cli, tmp_path, painting):
+    Image.fromarray(painting).save(tmp_path / "a.png")
+    run = cli("evaluate", "paintings", ".", "--task", "extrapolation", "--methods", "imitative", "--no-dino")
+    assert run.returncode == 0
+    assert "the mask" not in run.stderr
+
+
 def test_evaluate_letters(cli, tmp_path, letter):
     whole = reintegra.complete(*letter).samples[0].image[..., 0]
     np.savez(tmp_path / "set.npz", image=[whole], lost=[[letter[1]]], label=["ב"])

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from reintegra.paintings.verbs import extend, fill
     from reintegra.training.learn import learn as learn
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 __all__ = [
     "Completion",
     "Edit",

@@ -1,5 +1,6 @@
 """Every way of filling that is compared. Each takes 8-bit RGB and a bool mask, and returns 8-bit RGB."""
 
+import logging
 from collections.abc import Callable
 from functools import partial
 
@@ -39,7 +40,12 @@ def patchmatch(image: np.ndarray, lost: np.ndarray) -> np.ndarray:
 
 
 def _ours(style: str, model: ModelLike, image: np.ndarray, lost: np.ndarray) -> np.ndarray:
-    return fill(image, lost, style=style, model=model).image
+    advice = logging.getLogger(fill.__module__)  # it is about the mask, which here is not the user's
+    was, advice.disabled = advice.disabled, True
+    try:
+        return fill(image, lost, style=style, model=model).image
+    finally:
+        advice.disabled = was
 
 
 def _network(model: ModelLike, image: np.ndarray, lost: np.ndarray) -> np.ndarray:
