@@ -120,7 +120,7 @@ def test_work_follows_the_loss_and_not_its_bounds():
 
 
 def test_texture_comes_only_from_the_source():
-    image = np.full((120, 160), 128, np.uint8)
+    image = np.full((120, 160), 100, np.uint8)
     image[:, 80:] = np.random.default_rng(0).integers(68, 188, (120, 80))
     lost, plain = np.zeros((2, 120, 160), bool)
     lost[40:80, 90:130], plain[:, :76] = True, True
