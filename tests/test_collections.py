@@ -248,6 +248,7 @@ def test_a_process_that_dies_takes_no_other_file_with_it(tmp_path):
 @pytest.mark.parametrize("how", ["kill", "ctrl-c"])
 def test_a_killed_run_leaves_no_process_and_is_resumed(collection, run, how):
     collection(*(f"{number:02}.png" for number in range(24)))
+    Path("in/07.png").unlink()  # its paint looks like a rim of damage, and the run must have nothing to warn of
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "start_new_session": True}
     with started(*COMMAND, *FILL, "-o", "out", "--jobs", 2, **pipes) as command:
         first = Path(command.stdout.readline().partition(":")[0]).name
@@ -257,8 +258,7 @@ def test_a_killed_run_leaves_no_process_and_is_resumed(collection, run, how):
     assert len(workers) >= 2
     wait_for(lambda: all(map(is_gone, workers)))
     if how == "ctrl-c":
-        assert command.returncode == 130
-        assert [line for line in errors.splitlines() if "a rim of damage" not in line] == []  # a late picture may warn
+        assert (command.returncode, errors) == (130, "")
         assert "were not reached" in printed
     resumed = statuses(run(*FILL))
     assert resumed[first] == "skipped"
